@@ -1,0 +1,42 @@
+"""Import this package, before or after DeepEval, and its patches are on."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from deepeval_ext.patching import apply, revert, status
+
+if TYPE_CHECKING:
+    from deepeval_ext.judge import ContainsMetric, JudgeError, JudgeMetric, LangChainModel
+    from deepeval_ext.results.models import Run
+    from deepeval_ext.results.reader import load_run
+
+__all__ = [
+    "ContainsMetric",
+    "JudgeError",
+    "JudgeMetric",
+    "LangChainModel",
+    "Run",
+    "apply",
+    "load_run",
+    "revert",
+    "status",
+]
+
+_LAZY = {
+    "ContainsMetric": "judge",
+    "JudgeError": "judge",
+    "JudgeMetric": "judge",
+    "LangChainModel": "judge",
+    "Run": "results.models",
+    "load_run": "results.reader",
+}
+
+if not TYPE_CHECKING:  # hidden from type checkers, so that they still catch a misspelt name
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+apply()

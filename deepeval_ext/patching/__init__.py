@@ -1,0 +1,20 @@
+"""The patch engine: what a patch is, and turning the patches on and off."""
+
+from deepeval_ext.patching.declarations import Patch, PatchError, PatchStatus, Seam, Unavailable
+from deepeval_ext.patching.engine import apply, is_applied, revert, status
+from deepeval_ext.patching.targets import argument, find, replace_attribute
+
+__all__ = [
+    "Patch",
+    "PatchError",
+    "PatchStatus",
+    "Seam",
+    "Unavailable",
+    "apply",
+    "argument",
+    "find",
+    "is_applied",
+    "replace_attribute",
+    "revert",
+    "status",
+]

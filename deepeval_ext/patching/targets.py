@@ -1,0 +1,130 @@
+"""Finding DeepEval's functions, and wrapping every name that is bound to one."""
+
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import wrapt
+
+from deepeval_ext.patching.declarations import Args, Kwargs, Seam, Unavailable
+
+Site = tuple[Any, str]
+_ABSENT = object()
+_signatures: dict[CodeType, list[inspect.Parameter]] = {}
+
+
+def find(name: str, within: str = "") -> Any:
+    """The class, function or object called `name` in the loaded DeepEval modules, or None."""
+    for module in _modules(within):
+        value = vars(module).get(name)
+        if value is not None and not isinstance(value, ModuleType):
+            return value
+    return None
+
+
+def argument(function: Any, args: Args, kwargs: Kwargs, name: str) -> Any:
+    """What a call passes as `name`, or its default. None if this release's function has no such parameter."""
+    if name in kwargs:
+        return kwargs[name]
+    code = inspect.unwrap(function).__code__
+    if code not in _signatures:
+        _signatures[code] = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    for position, parameter in enumerate(_signatures[code]):
+        if parameter.name == name:
+            if position < len(args):
+                return args[position]
+            return None if parameter.default is parameter.empty else parameter.default
+    return None
+
+
+def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+    """Set an attribute until `undo` closes."""
+    previous = vars(owner).get(name, _ABSENT)
+    setattr(owner, name, value)
+    if previous is _ABSENT:
+        undo.callback(delattr, owner, name)
+    else:
+        undo.callback(setattr, owner, name, previous)
+
+
+class Bindings:
+    """Where DeepEval's functions are bound outside DeepEval: the copies that `from deepeval import x` made."""
+
+    def __init__(self) -> None:
+        self._sites: dict[int, list[Site]] = defaultdict(list)
+        for module_name, module in list(sys.modules.items()):
+            if not issubclass(type(module), ModuleType) or module_name.partition(".")[0] == "deepeval":
+                continue
+            # Neither line may touch an attribute of a stranger: a lazy module or proxy would load.
+            for name, value in list(object.__getattribute__(module, "__dict__").items()):
+                if type(value) in (FunctionType, wrapt.FunctionWrapper) and _is_deepevals(value):
+                    self._sites[id(inspect.unwrap(value))].append((module, name))
+
+    def of(self, function: Any) -> list[Site]:
+        return self._sites.get(id(inspect.unwrap(function)), [])
+
+
+class Wrapping:
+    """One seam's wrappers, with the handles that remove exactly those."""
+
+    def __init__(self, seam: Seam, bindings: Bindings, undo: ExitStack) -> None:
+        self._seam = seam
+        self._on = True
+        self._handles: list[Any] = []
+        sites = self._sites(bindings)
+        if not sites and not seam.optional:
+            raise Unavailable(f"it has no {seam.name}")
+        for owner, name in sites:
+            _check_shape(seam, getattr(owner, name))
+        undo.callback(self._remove, sites)
+        for owner, name in sites:
+            handle = wrapt.wrap_object(owner, name, wrapt.FunctionWrapper, (seam.wrapper, lambda: self._on))
+            self._handles.append(handle)
+
+    def _sites(self, bindings: Bindings | None) -> list[Site]:
+        seam = self._seam
+        class_name, _, method = seam.name.rpartition(".")
+        if class_name:
+            owner = find(class_name, seam.within)
+            return [(owner, method)] if hasattr(owner, method) else []
+        sites = [
+            (module, name)
+            for module in _modules(seam.within)
+            for name in (seam.name, *seam.formerly)
+            if callable(vars(module).get(name))
+        ]
+        if sites and bindings and not seam.within:
+            sites += bindings.of(getattr(*sites[0]))
+        return sites
+
+    def _remove(self, sites: list[Site]) -> None:
+        # A wrapper that cannot be reached (under a plain wrapper, or in a local variable) stays, switched off.
+        self._on = False
+        ours = {id(handle) for handle in self._handles}
+        for owner, name in dict.fromkeys([*sites, *self._sites(None)]):  # modules loaded since have copied ours
+            for link in wrapt.wrapper_chain(vars(owner).get(name)):
+                if id(link) in ours:
+                    with suppress(wrapt.WrapperNotOutermostError):
+                        wrapt.unwrap_object(owner, name, link)
+                    break
+
+
+def _modules(within: str) -> Iterator[ModuleType]:
+    package = f"deepeval.{within}".rstrip(".")
+    for name, module in list(sys.modules.items()):
+        if module is not None and name.startswith(package) and name[len(package) :][:1] in ("", "."):
+            yield module
+
+
+def _is_deepevals(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("deepeval.")
+
+
+def _check_shape(seam: Seam, function: Any) -> None:
+    missing = [name for name in seam.takes if name not in inspect.signature(function).parameters]
+    if missing:
+        raise Unavailable(f"its {seam.name} does not take {', '.join(missing)}")
