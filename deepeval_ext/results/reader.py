@@ -1,0 +1,111 @@
+"""Reading a run file: the layer's own, or one from any release of stock DeepEval."""
+
+import gc
+import json
+import os
+import re
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from deepeval_ext.results.models import Run
+from deepeval_ext.results.writer import SCHEMA_VERSION
+
+MAX_BYTES = 4 * 10**9
+MAX_DEPTH = 200
+STAMPED_NAME = re.compile(r"(?:test_run_)?(\d{8}_\d{6})(?:_\d+)?(?:\.json)?")
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+
+class RunFileError(ValueError):
+    """A file cannot be read as a run. The message is one line that names the file and the cause."""
+
+
+class NotARunError(RunFileError):
+    """A sound JSON file that holds something else."""
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """Read a run file. Raises `RunFileError`, a `ValueError`, if it is missing, damaged or not a run."""
+    path = Path(path)
+    document = _unwrap(_parse(path), path)
+    if "run" not in document:
+        # Stock deletes its temp file when a run ends, so one that is still there is of a run that did not.
+        status = "interrupted" if path.name.endswith("temp_test_run_data.json") else "complete"
+        document["run"] = {"status": status, "finishedAt": time_saved(path)}
+    try:
+        return Run.model_validate(document)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+        raise RunFileError(f"{path} is not a valid run file: {place.lstrip('.')}: {first['msg']}") from None
+
+
+def time_saved(path: Path) -> datetime:
+    """The local time in a run file's name, which outlives copying, or else the time of its last change."""
+    if stamp := STAMPED_NAME.fullmatch(path.name):
+        with suppress(ValueError):
+            return datetime.strptime(stamp[1], "%Y%m%d_%H%M%S").astimezone()
+    return datetime.fromtimestamp(path.stat().st_mtime).astimezone()
+
+
+def _parse(path: Path) -> Any:
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise RunFileError(f"{path} has {size:,} bytes, and the limit is {MAX_BYTES:,}")
+        content = path.read_bytes()
+    except OSError as error:
+        raise RunFileError(f"{path} cannot be read: {error.strerror}") from None
+    try:
+        # NaN and Infinity become strings, as in the layer's own files, so that whatever is read can be written.
+        document = json.loads(content, parse_constant=str)
+    except RecursionError:
+        raise RunFileError(f"{path} {_TOO_DEEP}") from None
+    except json.JSONDecodeError as error:
+        raise RunFileError(f"{path} {_describe(error)}") from None
+    except UnicodeDecodeError as error:
+        cause = "is cut short" if error.end == len(error.object) else "is not UTF-8 or UTF-16 text"
+        raise RunFileError(f"{path} {cause} (byte {error.start:,})") from None
+    except ValueError as error:
+        raise RunFileError(f"{path} is not valid JSON: {error}") from None
+    if _too_deep(document):
+        raise RunFileError(f"{path} {_TOO_DEEP}")
+    return document
+
+
+def _describe(error: json.JSONDecodeError) -> str:
+    text = error.doc.strip()
+    if not text:
+        return "is empty"
+    where = f"line {error.lineno}, column {error.colno}"
+    ends_mid_value = re.fullmatch(r"[\w.+\\-]*\s*", error.doc[error.pos :]) or error.msg.startswith("Unterminated")
+    if text[0] in "{[" and ends_mid_value and error.msg != "Extra data":
+        return f"is cut short: its JSON breaks off at {where}"
+    return f"is not valid JSON: {error.msg.removesuffix(' at')} at {where}"
+
+
+def _too_deep(document: Any) -> bool:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        level = gc.get_referents(*level)  # the items of every list and dict, without a Python loop over them
+    return bool(level)
+
+
+def _unwrap(document: Any, path: Path) -> dict[str, Any]:
+    if isinstance(document, dict):
+        document = document.get("testRunData", document)
+    if not isinstance(document, dict):
+        raise NotARunError(f"{path} holds no run: it is not a JSON object")
+    version = document.get("schemaVersion")
+    if isinstance(version, int | float) and version > SCHEMA_VERSION:
+        raise RunFileError(
+            f"{path} has schemaVersion {version}, and this release reads up to {SCHEMA_VERSION}: upgrade deepeval-ext"
+        )
+    if "testCases" in document or "conversationalTestCases" in document:
+        return document
+    if "testRunLink" in document:
+        raise NotARunError(f"{path} holds only a link to a run on Confident AI, not the run's results")
+    raise NotARunError(f'{path} holds no run: it has no "testCases"')
