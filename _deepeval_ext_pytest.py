@@ -1,1 +1,69 @@
-"""The pytest entry point."""
+"""deepeval_ext's pytest entry point. It is outside the package, because importing the package turns the patches on.
+
+It only takes notes, until the package has been imported in this process or an xdist worker has recorded something.
+"""
+
+import sys
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+KEY = "deepeval_ext"
+
+invocations: list["Invocation"] = []
+"""The pytest invocations under way in this process, innermost last."""
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    invocations.append(Invocation(config))
+    config.pluginmanager.register(invocations[-1])
+    config.add_cleanup(invocations.pop)
+
+
+class Invocation:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        from_controller = getattr(config, "workerinput", {}).get(KEY, {})
+        self.run_id: str = from_controller.get("run_id") or str(uuid.uuid4())
+        self.started_at: float = from_controller.get("started_at") or time.time()
+        self.is_remote: bool = from_controller.get("is_remote", False)
+        self.directory = Path(from_controller.get("directory") or config.invocation_params.dir)
+        self.item: pytest.Item | None = None
+        self.attempt = ""
+        """Names this try of `item`. Sorts by time."""
+        self._plugin: Any = None
+
+    def wake(self) -> Any:
+        if self._plugin is None:
+            from deepeval_ext.pytest_plugin import Plugin
+
+            self._plugin = Plugin(self)
+            self.config.pluginmanager.register(self._plugin)
+        return self._plugin
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if KEY in sys.modules:
+            self.wake().begin(session)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self.item, self.attempt = item, f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+
+    def pytest_runtest_logfinish(self) -> None:
+        self.item = None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        spec = node.gateway.spec
+        place = {"directory": str(self.directory)} if spec.popen and not spec.chdir else {"is_remote": True}
+        node.workerinput[KEY] = {"run_id": self.run_id, "started_at": self.started_at, **place}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        handed_over = getattr(node, "workeroutput", {}).pop(KEY, [])
+        if handed_over or any(self.directory.glob(f".deepeval-ext/journals/{self.run_id}.*")):
+            self.wake().take_over(handed_over)

@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -75,6 +76,9 @@ class Wrapping:
         self._seam = seam
         self._on = True
         self._handles: list[Any] = []
+        if seam.within:
+            with suppress(ImportError):  # DeepEval loads some of its modules only when it needs them
+                import_module(f"deepeval.{seam.within}")
         sites = self._sites(bindings)
         if not sites and not seam.optional:
             raise Unavailable(f"it has no {seam.name}")
@@ -115,8 +119,10 @@ class Wrapping:
 
 def _modules(within: str) -> Iterator[ModuleType]:
     package = f"deepeval.{within}".rstrip(".")
+    if package in sys.modules:  # most names are at the top, which saves `find` the walk
+        yield sys.modules[package]
     for name, module in list(sys.modules.items()):
-        if module is not None and name.startswith(package) and name[len(package) :][:1] in ("", "."):
+        if module is not None and name.startswith(f"{package}."):
             yield module
 
 

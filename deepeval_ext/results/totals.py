@@ -15,6 +15,13 @@ def spans(case: Json) -> Iterator[tuple[str, Json]]:
             yield kind, span
 
 
+def results(case: Json) -> Iterator[Json]:
+    """A case's own metric results, then those of its spans."""
+    yield from case.get("metricsData") or ()
+    for _, span in spans(case):
+        yield from span.get("metricsData") or ()
+
+
 def totals(cases: Iterable[Json]) -> dict[str, Any]:
     """`metricsScores`, `traceMetricsScores`, `testPassed`, `testFailed` and `evaluationCost`."""
     by_metric: dict[str, Any] = {}
@@ -29,7 +36,7 @@ def totals(cases: Iterable[Json]) -> dict[str, Any]:
                 _count(by_span[kind].setdefault(span.get("name") or "", {}), result)
         if case.get("success") is not None and case.get("status") != "skipped":
             figures["testPassed" if case["success"] else "testFailed"] += 1
-        if case.get("evaluationCost") is not None:
+        if isinstance(case.get("evaluationCost"), int | float):
             figures["evaluationCost"] = figures.get("evaluationCost", 0) + case["evaluationCost"]
     traced = {"traceMetricsScores": by_span} if any(by_span.values()) else {}
     return {"metricsScores": list(by_metric.values()), **traced, **figures}

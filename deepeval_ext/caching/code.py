@@ -1,0 +1,129 @@
+"""What a piece of code is, and what it refers to, read without its source."""
+
+import dis
+import hashlib
+import importlib
+import importlib.util
+import os
+import sys
+from functools import cache, lru_cache
+from pathlib import Path
+from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any
+
+from deepeval_ext.measuring.objects import closure_of, is_library_file, is_library_module
+
+
+def essentials(code: CodeType) -> list[Any]:
+    """All but its file and line numbers, so that moving a function changes nothing."""
+    shape = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
+    names = code.co_name, code.co_names, code.co_varnames, code.co_freevars
+    return [code.co_code, getattr(code, "co_exceptiontable", b""), code.co_consts, *shape, *names]
+
+
+def references(function: FunctionType) -> list[Any]:
+    """The globals that a function names and the modules that it imports, by name and value."""
+    global_names, imports, all_names = _names(function.__code__)
+    found = {name: function.__globals__[name] for name in global_names if name in function.__globals__}
+    for name, level in imports:
+        absolute = importlib.util.resolve_name("." * level + name, function.__globals__.get("__package__"))
+        found |= {f"import {module}": _users_module(module) for module in {absolute.partition(".")[0], absolute}}
+    return [(name, _narrowed(value, all_names, set())) for name, value in sorted(found.items())]
+
+
+def _narrowed(value: Any, names: tuple[str, ...], seen: set[int]) -> Any:
+    """Of a user's module, only the members that the function names, unless it looks them up as it runs."""
+    if not isinstance(value, ModuleType) or is_library_module(value.__name__) or {"getattr", "vars"} & set(names):
+        return value
+    if id(value) in seen:
+        return value.__name__
+    seen.add(id(value))
+    named = {name: _narrowed(vars(value)[name], names, seen) for name in names if name in vars(value)}
+    return named or value  # it is passed on whole
+
+
+def _users_module(name: str) -> Any:
+    """The module if it is the user's own; for a library, which may be slow to load or absent, its name."""
+    spec = None if name.partition(".")[0] in sys.stdlib_module_names else _spec(name.partition(".")[0])
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    is_users = any(place and not is_library_file(place) for place in places)
+    return importlib.import_module(name) if is_users else name
+
+
+def _spec(package: str) -> Any:
+    return sys.modules[package].__spec__ if package in sys.modules else importlib.util.find_spec(package)
+
+
+@lru_cache(maxsize=4096)
+def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[tuple[str, int], ...], tuple[str, ...]]:
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    global_names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    if {"globals", "eval", "exec"} & set(global_names):
+        raise LookupError(f"{code.co_name} may refer to anything")
+    imports = [(step.argval, steps[at - 2].argval) for at, step in enumerate(steps) if step.opname == "IMPORT_NAME"]
+    all_names = list(code.co_names)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            for known, more in zip((global_names, imports, all_names), _names(inner), strict=True):
+                known.extend(more)  # type: ignore[attr-defined]
+    return tuple(global_names), tuple(imports), tuple(all_names)
+
+
+def members(module: ModuleType) -> Any:
+    if is_library_module(module.__name__):
+        return installed(module.__name__)
+    return {name: value for name, value in vars(module).items() if not name.startswith(("__", "@"))}
+
+
+def is_importable(cls: type) -> bool:
+    """False for a class that a library made for the user, such as one from `pydantic.create_model`."""
+    found: Any = sys.modules.get(cls.__module__)
+    for name in cls.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is cls or not cls.__flags__ & (1 << 9) or cls.__flags__ & (1 << 8) != 0
+
+
+def is_generated(cls: type, name: str, member: Any) -> bool:
+    """Whether Python, dataclasses, enum or pydantic derived this class member from the others."""
+    if type(member) in (MemberDescriptorType, GetSetDescriptorType) or type(member).__name__ == "_tuplegetter":
+        return True
+    if name.startswith("__") and name.endswith("__"):
+        kept = ("__doc__", "__name__", "__annotations__")
+        return not (name in kept or isinstance(member, FunctionType | staticmethod | classmethod | property))
+    return name.startswith("_") and name.endswith("_") and hasattr(cls, "__members__")
+
+
+def overrides(cls: type) -> list[Any]:
+    """The user's functions that were put on an installed class, or on the prompt templates of a DeepEval metric."""
+    classes = list(cls.__mro__[:-1])
+    for base in cls.__mro__:
+        if base.__module__.startswith("deepeval.metrics"):
+            beside = vars(sys.modules[base.__module__])
+            classes += [value for name, value in beside.items() if name.endswith("Template") and type(value) is type]
+    found = [(name, member) for each in classes for name, member in vars(each).items() if _is_users_code(member)]
+    return sorted(found, key=lambda pair: pair[0])
+
+
+def _is_users_code(member: Any) -> bool:
+    function = member.__func__ if type(member) in (staticmethod, classmethod) else member
+    if type(function) is not FunctionType or function.__code__.co_filename == "<string>":
+        return False
+    wraps = closure_of(function) if hasattr(function, "__wrapped__") else []
+    return not is_library_file(function.__code__.co_filename) or any(map(_is_users_code, wraps))
+
+
+@cache
+def installed(module_name: str) -> str:
+    """Stands for an installed module's code: its own file, and the version of everything installed beside it."""
+    digest = hashlib.sha256(sys.version.encode())
+    file = getattr(sys.modules.get(module_name), "__file__", None)
+    if file and module_name.partition(".")[0] not in sys.stdlib_module_names:
+        if file.endswith(".py"):
+            digest.update(Path(file).read_bytes())
+        digest.update(_distributions(Path(file).parents[module_name.count(".") + (Path(file).stem == "__init__")]))
+    return digest.hexdigest()
+
+
+@cache
+def _distributions(folder: Path) -> bytes:
+    return os.fsencode(" ".join(sorted(path.name for path in folder.glob("*-info"))))

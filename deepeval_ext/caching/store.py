@@ -1,0 +1,76 @@
+"""The cache's entries, in SQLite. Trouble with the cache costs a measurement, never a run."""
+
+import json
+import sqlite3
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from deepeval_ext.results.folders import Home
+from deepeval_ext.results.writer import encode
+
+_DAY = 24 * 60 * 60
+KEEP_UNUSED_DAYS = 30
+
+
+class Store:
+    """Opened on first use. Any number of threads and processes may share the file."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._connection: sqlite3.Connection | None = None
+        self._turn = threading.Lock()
+        self._broken = False
+
+    def get(self, key: str) -> Any:
+        if self._broken or not self._home.cache.exists():
+            return None
+        with self._guarded():
+            database = self._open()
+            for value, used_at in database.execute("SELECT value, used_at FROM entries WHERE key = ?", [key]).fetchall():
+                if used_at < time.time() - _DAY:
+                    with database:
+                        database.execute("UPDATE entries SET used_at = ? WHERE key = ?", [time.time(), key])
+                return json.loads(value)
+        return None
+
+    def put(self, entries: Mapping[str, Any]) -> None:
+        if entries and not self._broken:
+            rows = [(key, encode(value), time.time()) for key, value in entries.items()]
+            with self._guarded(), self._open() as database:
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._home.create()
+            database = self._connection = sqlite3.connect(self._home.cache, timeout=30, check_same_thread=False)
+            # A rollback journal works on network drives too. Without fsync it survives a kill, if not a power cut.
+            database.execute("PRAGMA journal_mode = TRUNCATE")
+            database.execute("PRAGMA synchronous = OFF")
+            with database:
+                database.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB, used_at REAL)")
+                database.execute("CREATE INDEX IF NOT EXISTS entries_by_use ON entries (used_at)")
+                database.execute("DELETE FROM entries WHERE used_at < ?", [time.time() - KEEP_UNUSED_DAYS * _DAY])
+        return self._connection
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._turn:
+                yield
+        except (sqlite3.Error, OSError, ValueError) as error:
+            self._broken = True
+            self.close()
+            print(f"deepeval-ext: going on without the cache {self._home.cache}: {error}", file=sys.stderr)
+            if not isinstance(error, sqlite3.OperationalError | OSError):  # damaged, so the next run starts a new one
+                with suppress(OSError):
+                    self._home.cache.unlink()

@@ -1,0 +1,58 @@
+"""`deepeval-ext doctor`: versions, the state of each patch, and where results will go."""
+
+from importlib import import_module
+from pathlib import Path
+
+from deepeval_ext.patches import _runs
+from deepeval_ext.patching import status
+from deepeval_ext.patching.engine import declared
+from deepeval_ext.results.folders import SaveError
+from deepeval_ext.results.provenance import version, versions
+
+PINS = ("2.0.9", "2.9.7", "3.9.7", "3.9.9", "4.3.1")
+
+
+def diagnose() -> int:
+    """Print the report, and return the exit status: 1 if something is wrong."""
+    print("Versions")
+    libraries = {name: version(name) for name in ("wrapt", "pydantic", "pytest", "langchain-core")}
+    for name, number in (versions() | libraries).items():
+        untested = f" (tested with {', '.join(PINS)})" if name == "deepeval" and number not in PINS else ""
+        print(f"  {name:<18} {number}{untested}")
+    try:
+        import_module("deepeval")
+    except Exception as error:
+        problems = [f"`import deepeval` fails. {type(error).__name__}: {error}"]
+    else:
+        problems = _check_patches() + _check_folders()
+    print("", *(f"Problem: {problem}" for problem in problems or ()), sep="\n")
+    if not problems:
+        print("No problems found.")
+    return 1 if problems else 0
+
+
+def _check_patches() -> list[str]:
+    print("\nPatches")
+    for patch in status():
+        print(f"  {patch.name:<18} {patch.state:<12} {patch.reason or patch.purpose}")
+    required = {patch.name for patch in declared() if patch.required}
+    # On a pin, what is unavailable is known and documented. Anywhere else it is news.
+    states = ("off",) if version("deepeval") in PINS[:-1] else ("off", "unavailable")
+    return [
+        f"the {patch.name} patch is {patch.state} ({patch.reason})"
+        for patch in status()
+        if patch.state in states and (patch.name in required or patch.state == "unavailable")
+    ]
+
+
+def _check_folders() -> list[str]:
+    where = _runs.destination(Path.cwd())
+    nowhere = "none (DEEPEVAL_FILE_SYSTEM=READ_ONLY)"
+    print("\nResults")
+    print(f"  {'run files':<18} {where.folder or nowhere}")
+    print(f"  {'journals, cache':<18} {nowhere if where.read_only else where.home.path}")
+    try:
+        where.check()
+    except SaveError as error:
+        return [str(error)]
+    return []

@@ -1,0 +1,70 @@
+"""One finished case, as it goes into the journal."""
+
+from typing import Any
+
+from deepeval_ext.measuring.measurement import Measurement
+from deepeval_ext.measuring.scopes import Case
+from deepeval_ext.patches.measurements import NOT_MEASURED
+from deepeval_ext.patching import find
+from deepeval_ext.results.secrets import MASK, Secrets
+from deepeval_ext.results.totals import SPAN_KINDS, results
+from deepeval_ext.results.values import case_to_json
+
+
+def is_conversation(api_case: Any) -> bool:
+    return hasattr(api_case, "turns")
+
+
+def settle(case: Case, api_case: Any, raised: BaseException | None = None) -> str | None:
+    """Add the measurements that DeepEval dropped when one raised, and return the case's status.
+
+    None means that there is nothing to save.
+    """
+    skipped = False
+    for key, measurement in list(case.unreported.items()):
+        if raised is None and _was_skipped(measurement):
+            skipped = True
+        else:
+            case.unreported[id(measurement.metric)] = case.unreported.pop(key)
+            api_case.update_metric_data(find("create_metric_data", "evaluate")(measurement.metric))
+    trace = getattr(api_case, "trace", None)
+    traced = [span for kind in SPAN_KINDS for span in getattr(trace, f"{kind}_spans", None) or ()]
+    everything = [data for holder in (api_case, *traced) for data in holder.metrics_data or ()]
+    measured = [data for data in everything if data.error != NOT_MEASURED]
+    app_failed = "ERRORED" in str(getattr(trace, "status", ""))
+    if raised or (not measured and (everything or app_failed)):
+        api_case.success = False
+        return "errored"
+    if not measured:
+        return "skipped" if skipped else "unjudged" if trace else None
+    if any(data.error is not None and not getattr(data, "flaky", False) for data in measured):
+        return "errored"
+    if api_case.success is False:
+        return "failed"
+    return "passed" if any(data.success is not None for data in measured) else "unjudged"
+
+
+def _was_skipped(measurement: Measurement) -> bool:
+    lacked_params = type(measurement.error).__name__ == "MissingTestCaseParamsError"
+    return lacked_params and (measurement.metric.skipped or not measurement.is_async)
+
+
+def to_record(api_case: Any, status: str, secrets: Secrets) -> dict[str, Any]:
+    record: dict[str, Any] = case_to_json(api_case, secrets)
+    for turn in [record, *record.get("testCases", ())]:
+        turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
+        turn.pop("conversational_instance_id", None)
+    for result in [*results(record), *(record.get("trace", {}).get("metricsData") or ())]:
+        if isinstance(result.get("score"), str):
+            result["score"] = None  # NaN or infinity
+    if status == "skipped":
+        record["success"] = False if is_conversation(api_case) else None  # DeepEval's loader wants a bool there
+    return record | {"status": status}
+
+
+def for_deepeval(api_case: Any, record: dict[str, Any]) -> Any:
+    """The case that DeepEval keeps, for its own files and uploads: like ours, free of secrets and cycles."""
+    has_free_form = record.keys() & {"metadata", "additionalMetadata", "trace", "toolsCalled", "expectedTools", "turns"}
+    if not has_free_form and MASK not in str(record):
+        return api_case
+    return type(api_case).model_validate(record | {"success": api_case.success})
