@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ from deepeval_ext.results.rows import flatten, records
 from deepeval_ext.results.totals import SPAN_KINDS
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
+_GENERATED_NAME = re.compile(r"(conversational_)?test_case_(\d+|None)")
 
 
 def as_text(value: Any) -> str:
@@ -233,6 +235,11 @@ class Case(Measured):
             for place, results in places.items()
             for label, result in zip(labels([(r.name, r.params) for r in results]), results, strict=True)
         ]
+
+    @property
+    def given_name(self) -> str | None:
+        """The name, unless DeepEval made it up from the case's position."""
+        return None if not self.name or _GENERATED_NAME.fullmatch(self.name) else self.name
 
     def said_by(self, role: str) -> list[str]:
         return [turn.content or "" for turn in self.turns or () if turn.role == role]

@@ -1,0 +1,3 @@
+from deepeval_ext.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Summaries, the pairing of cases across runs, and the regression gate. Pure functions of loaded runs."""

@@ -1,0 +1,47 @@
+"""The two pieces of statistics in use: Wilson's interval and the paired t-test."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def wilson(rate: float, trials: int) -> tuple[float, float]:
+    """The 95% interval of a proportion."""
+    pull = _Z * _Z / trials
+    centre = (rate + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull)
+    return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a mean moved over paired cases."""
+
+    cases: int
+    before: float
+    after: float
+    difference: float
+    interval: tuple[float, float] | None
+    """None where every case moved by the same amount, which leaves no spread to go by."""
+    p: float
+    """The chance that noise alone makes it this much worse."""
+
+
+def paired_change(pairs: Sequence[tuple[float, float]], alpha: float, direction: int = 1) -> Change:
+    """A one-sided paired t-test. The interval leaves out zero, on the worse side, just when p is below `alpha`."""
+    count = len(pairs)
+    differences = [round(after - before, 9) for before, after in pairs]
+    mean = fmean(differences)
+    before, after = (fmean(side) for side in zip(*pairs, strict=True))
+    if min(differences) == max(differences):
+        return Change(count, before, after, mean, None, 0.25**count if mean * direction < 0 else 1.0)
+
+    from scipy.special import stdtr, stdtrit  # slow to import, and an unchanged run does not need it
+
+    error = math.hypot(*(difference - mean for difference in differences)) / math.sqrt(count * (count - 1))
+    margin = -float(stdtrit(count - 1, alpha)) * error
+    p = float(stdtr(count - 1, direction * mean / error))
+    return Change(count, before, after, mean, (mean - margin, mean + margin), p)

@@ -1,0 +1,1 @@
+"""What people read: the terminal, the HTML page, Markdown, CSV and JSON."""

@@ -1,0 +1,56 @@
+"""The report as one HTML file, with its style, its script and its data inside."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable
+from importlib import resources
+from itertools import islice
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from deepeval_ext.report.page_data import Data, fields
+
+_SCRIPTS = (
+    "dom.js",
+    "diff.js",
+    "charts.js",
+    "overview.js",
+    "evidence.js",
+    "detail.js",
+    "filter.js",
+    "list.js",
+    "main.js",
+)
+_ROWS_PER_BLOCK = 500  # a browser caps the length of one string, and a large run would pass the cap
+
+
+def write_page(overview: Data, rows: Iterable[Data], path: Path) -> None:
+    style, script = _asset("report.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    # The browser itself then refuses to load or run anything but these two.
+    policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
+    head, tail = (
+        Template(part).substitute(policy=policy, style=style, script=script).encode()
+        for part in _asset("report.html").split("<!-- data -->")
+    )
+    with path.open("wb") as file:
+        file.write(head + _block("overview", overview))
+        rows = iter(rows)
+        while some := list(islice(rows, _ROWS_PER_BLOCK)):
+            file.write(_block("rows", some))
+        file.write(tail)
+
+
+def _block(kind: str, data: Any) -> bytes:
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False, default=fields)
+    inert = text.encode("utf-8", "backslashreplace").replace(b"<", rb"\u003c")
+    return b'<script type="application/json" data-kind="%s">%s</script>\n' % (kind.encode(), inert)
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath("page").joinpath(name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,41 @@
+"""CSV that Excel opens properly: Japanese stays Japanese, and text never runs as a formula."""
+
+import csv
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from deepeval_ext.report.text import printable
+from deepeval_ext.results.models import Run
+from deepeval_ext.results.rows import flatten, records
+
+LONGEST_CELL = 32_000  # Excel holds 32,767 characters in a cell, and spills any more over the next rows
+MOST_COLUMNS = 200  # or a metric whose keys differ in every case would make the file rows × rows
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the full-width signs too
+
+
+def write_csv(run: Run, path: Path) -> None:
+    uses = Counter(column for record in records(run) for column in flatten(record))
+    common = {column for column, _ in uses.most_common(MOST_COLUMNS)}
+    columns = [column for column in uses if column in common]
+    overflows = len(columns) < len(uses)
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(_cell, [*columns, "other"] if overflows else columns))
+        for row in map(flatten, records(run)):
+            cells = [row.pop(column, None) for column in columns]
+            if overflows:
+                cells.append(json.dumps(row, ensure_ascii=False) if row else None)
+            writer.writerow(map(_cell, cells))
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    if len(text) > LONGEST_CELL // 2 and len(units := text.encode("utf-16-le")) > 2 * LONGEST_CELL:
+        kept = units[: 2 * LONGEST_CELL].decode("utf-16-le", "ignore")  # Excel counts an emoji as two
+        text = f"{kept}… [cut to fit a cell; an export to .jsonl has all {len(value):,} characters]"
+    return f"'{text}" if _FORMULA.match(text) else text
