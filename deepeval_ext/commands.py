@@ -62,7 +62,7 @@ def compare(baseline: Path, named: Path | None, outputs: list[Path], rules: Rule
         _format_of(output, (".md", ".json"))
     path, run = _find(named)
     baseline, earlier = _find(baseline, besides=path)
-    if named is None and baseline.samefile(path):
+    if named != path and baseline.samefile(path):
         raise CommandError(f"{baseline} is itself the latest run: make a new run, or name the one to compare it with")
     for output in outputs:
         _prepare(output, [baseline, path])

@@ -39,7 +39,8 @@ def match(before: Sequence[T], after: Sequence[T], clues: Sequence[Clue[T]]) -> 
     if old_unknown:
         pairs += match(*unpaired(old_unknown, after, pairs), weaker)
     if new_unknown:
-        pairs += match(*unpaired(before, new_unknown, pairs), weaker)
+        old_known = [item for group in old.values() for item in group]
+        pairs += match(*unpaired(old_known, new_unknown, pairs), weaker)
     return pairs
 
 

@@ -43,7 +43,7 @@ def write_page(overview: Data, rows: Iterable[Data], path: Path) -> None:
 
 
 def _block(kind: str, data: Any) -> bytes:
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False, default=fields)
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=fields)
     inert = text.encode("utf-8", "backslashreplace").replace(b"<", rb"\u003c")
     return b'<script type="application/json" data-kind="%s">%s</script>\n' % (kind.encode(), inert)
 

@@ -76,19 +76,24 @@ def rows(cases: list[RepeatedCase], comparison: Comparison | None) -> Iterator[D
     """A row for each case and each repeat of it, then for each case that only the baseline has."""
     pairs = {pair.after: pair for pair in comparison.pairs} if comparison else {}
     for group, case in enumerate(cases):
-        shared: Data = {"group": group}
-        if comparison:
-            shared |= _against_baseline(pairs[case]) if case in pairs else {"change": "new"}
-        for repeat in case.repeats:
-            yield _row(repeat) | shared
+        pair = pairs.get(case)
+        earlier = {id(result): old.score for old, new in pair.checks for result in new.results} if pair else {}
+        for number, repeat in enumerate(case.repeats):
+            row = _row(repeat, group, earlier)
+            if pair:
+                row |= _against_baseline(pair, number)
+            elif comparison:
+                row["change"] = "new"
+            yield row
     for group, case in enumerate(comparison.vanished if comparison else (), len(cases)):
-        yield _row(case.first) | {"group": group, "change": "vanished"}
+        yield _row(case.first, group, {}) | {"change": "vanished"}
 
 
-def _row(case: Case) -> Data:
+def _row(case: Case, group: int, earlier_scores: dict[int, float | None]) -> Data:
     labelled = case.labelled_results()
     results = [
-        fields(result) | {"label": label, "place": place, "status": result.status} for label, place, result in labelled
+        dict(fields(result), label=label, place=place, status=result.status, was=earlier_scores.get(id(result)))
+        for label, place, result in labelled
     ]
     row = fields(case)
     if case.trace:
@@ -97,11 +102,11 @@ def _row(case: Case) -> Data:
             fields(span) | {"results": [positions[id(result)] for result in span.metrics_data or ()]}
             for span in case.trace.spans
         ]
-    return {"title": case.given_name, "case": row, "results": results}
+    return {"title": case.given_name, "group": group, "case": row, "results": results}
 
 
-def _against_baseline(pair: CasePair) -> Data:
-    before = pair.before.first
+def _against_baseline(pair: CasePair, repeat: int) -> Data:
+    before = pair.before.repeats[repeat % len(pair.before.repeats)]
     earlier: Data = {"status": before.status, "answer": before.answer}
     if pair.flipped or pair.lost:
         earlier["moves"] = wording.moves(pair)

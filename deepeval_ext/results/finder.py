@@ -10,7 +10,7 @@ from deepeval_ext.results.folders import Home
 from deepeval_ext.results.models import Run
 from deepeval_ext.results.reader import STAMPED_NAME, NotARunError, load_run, time_saved
 
-_FINISHED_AT = re.compile(rb'"finishedAt":\s*"([^"]+)"')
+_FINISHED_AT = re.compile(rb'"schemaVersion".*?"finishedAt":\s*"([^"]+)"', re.DOTALL)
 _SNAPSHOTS = (".deepeval/.latest_run_full.json", ".deepeval/.latest_test_run.json")
 _SAME_RUN_SECONDS = 60
 

@@ -210,7 +210,7 @@ class Case(Measured):
             return "failed"
         if "passed" in deciding:
             return "passed"
-        return "unjudged" if results else "skipped"
+        return "unjudged" if results or self.trace else "skipped"
 
     def results(self) -> list[tuple[str, MetricResult]]:
         """Every metric result, with the name of the span or turn that it measured ("" for the case itself)."""

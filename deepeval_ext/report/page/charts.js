@@ -3,8 +3,12 @@
 const along = (share) => `${100 * share}%`;
 
 function stackedBar(counts) {
-  const parts = STATUSES.filter((status) => counts[status]);
-  return h("div.stack", { "aria-hidden": "true" }, parts.map((status) => h(`span.${status}`, { style: { "flex-grow": counts[status] } })));
+  const parts = ["passed", "failed", "errored", "skipped", "unjudged"].filter((status) => counts[status]);
+  return h(
+    "div.stack",
+    { "aria-hidden": "true" },
+    parts.map((status) => h(`span.${status}`, { style: { "flex-grow": counts[status] } })),
+  );
 }
 
 function intervalBar(rate, [low, high]) {
@@ -24,12 +28,19 @@ function histogram({ low, high, bins }, thresholds) {
     h(
       "span.bin",
       { title: `${edge(index)} to ${edge(index + 1)}: ${counted(sizes[index], "result")}` },
-      STATUSES.filter((status) => bin[status]).map((status) => h(`span.${status}`, { style: { height: along(bin[status] / tallest) } })),
+      STATUSES.filter((status) => bin[status]).map((status) =>
+        h(`span.${status}`, { style: { height: along(bin[status] / tallest) } }),
+      ),
     ),
   );
   const lines = thresholds
     .slice(0, 10)
-    .map((value) => h("span.threshold", { title: `Threshold ${figure(value)}`, style: { left: along((value - low) / (high - low)) } }));
+    .map((value) =>
+      h("span.threshold", {
+        title: `Threshold ${figure(value)}`,
+        style: { left: along((value - low) / (high - low)) },
+      }),
+    );
   return h(
     "div.histogram",
     { role: "img", "aria-label": `Distribution of scores from ${figure(low)} to ${figure(high)}` },
@@ -55,23 +66,40 @@ function spread(results) {
 
 /** One metric across runs. A run that lacks the metric leaves a gap. */
 function trendChart(name, runs) {
-  const [width, height, left, right, top, bottom] = [340, 130, 38, 330, 8, 108];
+  const [width, height, left, right, top, bottom] = [280, 130, 40, 272, 8, 108];
   const points = runs.map((run) => run.metrics.find((metric) => metric.name === name) ?? {});
   const means = points.map((point) => point.mean).filter((mean) => mean != null);
   const [lowest, highest] = [Math.min(0, ...means), Math.max(1, ...means)];
   const x = (index) => left + ((right - left) * index) / (runs.length - 1);
   const y = (share) => bottom - (bottom - top) * share;
   const series = (kind, shares) => {
-    const steps = shares.map((share, i) => (share == null ? "" : `${shares[i - 1] == null ? "M" : "L"}${x(i)} ${y(share)}`));
-    const dots = shares.map((share, i) => share != null && svg("circle", { cx: x(i), cy: y(share), r: runs.length > 30 ? 1.5 : 3 }));
+    const steps = shares.map((share, i) =>
+      share == null ? "" : `${shares[i - 1] == null ? "M" : "L"}${x(i)} ${y(share)}`,
+    );
+    const dots = shares.map(
+      (share, i) => share != null && svg("circle", { cx: x(i), cy: y(share), r: runs.length > 30 ? 1.5 : 3 }),
+    );
     return svg("g", { class: kind }, svg("path", { d: steps.join("") }), dots);
   };
   const describe = (run, { pass_rate: rate, mean }) =>
-    [run.file, run.finished && moment(run.finished), run.git?.commit.slice(0, 7), run.interrupted && "interrupted", rate != null && `Pass rate ${percent(rate)}`, `Mean score ${figure(mean)}`]
+    [
+      run.file,
+      run.finished && moment(run.finished),
+      run.git?.commit.slice(0, 7),
+      run.interrupted && "interrupted",
+      rate != null && `Pass rate ${percent(rate)}`,
+      `Mean score ${figure(mean)}`,
+    ]
       .filter(Boolean)
       .join("\n");
   const slot = (right - left) / (runs.length - 1);
-  const date = (run, index, anchor) => run.finished && svg("text", { x: x(index), y: height - 4, "text-anchor": anchor }, moment(run.finished));
+  const date = (run, index, anchor) =>
+    run.finished &&
+    svg(
+      "text",
+      { x: x(index), y: height - 4, "text-anchor": anchor },
+      new Date(run.finished).toLocaleDateString(undefined, { dateStyle: "medium" }),
+    );
   const chart = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `Trend of ${name}` },
@@ -79,13 +107,31 @@ function trendChart(name, runs) {
       svg("line", { class: "grid", x1: left, x2: right, y1: y(share), y2: y(share) }),
       svg("text", { x: left - 8, y: y(share) + 3, "text-anchor": "end" }, percent(share)),
     ]),
-    points.map(({ interval }, i) => interval && svg("line", { class: "interval", x1: x(i), x2: x(i), y1: y(interval[0]), y2: y(interval[1]) })),
-    series("mean", points.map(({ mean }) => (mean == null ? null : (mean - lowest) / (highest - lowest)))),
-    series("rate", points.map((point) => point.pass_rate)),
+    points.map(
+      ({ interval }, i) =>
+        interval && svg("line", { class: "interval", x1: x(i), x2: x(i), y1: y(interval[0]), y2: y(interval[1]) }),
+    ),
+    series(
+      "mean",
+      points.map(({ mean }) => (mean == null ? null : (mean - lowest) / (highest - lowest))),
+    ),
+    series(
+      "rate",
+      points.map((point) => point.pass_rate),
+    ),
     date(runs[0], 0, "start"),
     date(runs.at(-1), runs.length - 1, "end"),
-    runs.map((run, i) => svg("rect", { x: x(i) - slot / 2, y: 0, width: slot, height: bottom }, svg("title", null, describe(run, points[i])))),
+    runs.map((run, i) =>
+      svg(
+        "rect",
+        { x: x(i) - slot / 2, y: 0, width: slot, height: bottom },
+        svg("title", null, describe(run, points[i])),
+      ),
+    ),
   );
-  const scale = lowest < 0 || highest > 1 ? h("span.muted", null, ` (scores drawn from ${figure(lowest)} to ${figure(highest)})`) : null;
+  const scale =
+    lowest < 0 || highest > 1
+      ? h("span.muted", null, ` (scores drawn from ${figure(lowest)} to ${figure(highest)})`)
+      : null;
   return h("figure", null, h("figcaption", null, name, scale), chart);
 }

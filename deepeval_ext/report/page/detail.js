@@ -8,11 +8,18 @@ function answerOf(testCase) {
 }
 
 function baselineBlock({ before, case: testCase }) {
-  const moves = (before.moves ?? []).map(([label, was, now]) => h("li", null, h("strong", null, label), ` ${was} → ${now}`));
+  const moves = (before.moves ?? []).map(([label, was, now]) =>
+    h("li", null, h("strong", null, label), ` ${was} → ${now}`),
+  );
   const same = before.answer === answerOf(testCase);
   return block(
     "Against the baseline",
-    h("ul.reasons", null, moves.length ? moves : h("li", null, `No verdict changed (it was ${before.status}).`), same && h("li.muted", null, "The output is the same.")),
+    h(
+      "ul.reasons",
+      null,
+      moves.length ? moves : h("li", null, `No verdict changed (it was ${before.status}).`),
+      same && h("li.muted", null, "The output is the same."),
+    ),
     !same && diff(before.answer, answerOf(testCase)),
   );
 }
@@ -33,7 +40,9 @@ function turnsBlock(turns) {
 /** Each span with its depth, parents before their children. */
 function nested(spans) {
   const known = new Set(spans.map((span) => span.uuid));
-  const children = Map.groupBy(spans, (span) => (span.parent_uuid && known.has(span.parent_uuid) ? span.parent_uuid : null));
+  const children = Map.groupBy(spans, (span) =>
+    span.parent_uuid && known.has(span.parent_uuid) ? span.parent_uuid : null,
+  );
   const depths = new Map();
   const visit = (span, depth) => {
     if (depths.has(span)) return;
@@ -54,24 +63,37 @@ function traceBlock(spans, results) {
         "span.label",
         { style: { "padding-left": `${Math.min(depth, 8)}rem` } },
         h("span.pill.other", null, span.type ?? "step"),
-        ` ${span.name ?? ""} `,
+        h("span", null, ` ${span.name ?? ""} `),
         span.status === "ERRORED" && mark("errored"),
         span.results.map((index) => resultChip(results[index])),
       ),
       to >= from && [
-        h("span.track", { "aria-hidden": "true" }, h("span.range", { style: { left: along((from - start) / length), width: along((to - from) / length) } })),
+        h(
+          "span.track",
+          { "aria-hidden": "true" },
+          h("span.range", { style: { left: along((from - start) / length), width: along((to - from) / length) } }),
+        ),
         h("span.muted.small", null, duration((to - from) / 1000)),
       ],
     ];
     return fold("step", summary, () =>
-      h("div.inside", null, span.error ? h("p.text.problem", null, span.error) : null, h("div.columns", null, field("Input", span.input), field("Output", span.output)), field("Other fields", span.other)),
+      h(
+        "div.inside",
+        null,
+        span.error ? h("p.text.problem", null, span.error) : null,
+        h("div.columns", null, field("Input", span.input), field("Output", span.output)),
+        field("Other fields", span.other),
+      ),
     );
   };
   return block("Trace", h("div.steps", null, nested(spans).map(step)));
 }
 
 function repeatsBlock(repeats) {
-  const checks = Map.groupBy(repeats.flatMap((row) => row.results), (result) => (result.place ? `${result.label} at ${result.place}` : result.label));
+  const checks = Map.groupBy(
+    repeats.flatMap((row) => row.results),
+    (result) => (result.place ? `${result.label} at ${result.place}` : result.label),
+  );
   const rows = [...checks].map(([label, results]) => {
     const scores = results.map((result) => result.score).filter((score) => score != null);
     const mean = scores.reduce((sum, score) => sum + score, 0) / scores.length;
@@ -82,14 +104,20 @@ function repeatsBlock(repeats) {
       spread(results),
     ];
   });
-  return block(`Across ${repeats.length} repeats`, table("verdicts", ["Metric", "Passed", "Mean score and range", "Spread"], rows));
+  return block(
+    `Across ${repeats.length} repeats`,
+    table("verdicts", ["Metric", "Passed", "Mean score and range", "Spread"], rows),
+  );
 }
 
 function caseDetail(row, repeats, showOnly) {
   const { case: testCase, results } = row;
   const spans = testCase.trace ?? [];
   const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span])));
-  const sourceOf = (result) => (spanOf.has(result) ? { context: spanOf.get(result).other?.context, retrieval_context: spanOf.get(result).other?.retrievalContext } : testCase);
+  const sourceOf = (result) =>
+    spanOf.has(result)
+      ? { context: spanOf.get(result).other?.context, retrieval_context: spanOf.get(result).other?.retrievalContext }
+      : testCase;
   const worstFirst = results.toSorted((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
   const tags = testCase.tags?.map((tag) => h("button.chip", { type: "button", onclick: () => showOnly({ tag }) }, tag));
   return h(
@@ -128,7 +156,11 @@ function caseDetail(row, repeats, showOnly) {
     row.before && baselineBlock(row),
     spans.length > 0 && traceBlock(spans, results),
     repeats.length > 1 && repeatsBlock(repeats),
-    results.length > 0 && block("Metrics", worstFirst.map((result) => resultCard(result, sourceOf(result), showOnly))),
+    results.length > 0 &&
+      block(
+        "Metrics",
+        worstFirst.map((result) => resultCard(result, sourceOf(result), showOnly)),
+      ),
     testCase.other && fold("more", "Other fields", () => h("div.box", null, tree(testCase.other))),
   );
 }

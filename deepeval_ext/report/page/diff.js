@@ -23,7 +23,7 @@ function commonItems(a, b) {
       lengths[i][j] = same ? lengths[i + 1][j + 1] + 1 : Math.max(lengths[i + 1][j], lengths[i][j + 1]);
     }
   }
-  for (let i = 0, j = 0; i < rows && j < columns; ) {
+  for (let i = 0, j = 0; i < rows && j < columns;) {
     if (a[start + i] === b[start + j]) inA[start + i++] = inB[start + j++] = true;
     else if (lengths[i + 1][j] >= lengths[i][j + 1]) i++;
     else j++;
@@ -33,12 +33,23 @@ function commonItems(a, b) {
 
 function highlighted(items, common, tag) {
   const runs = [];
-  items.forEach((item, i) => (i && common[i] === common[i - 1] ? (runs.at(-1).text += item) : runs.push({ text: item, same: common[i] })));
-  return h("span.text", null, runs.map((run) => (run.same ? run.text : h(tag, null, run.text))));
+  items.forEach((item, i) =>
+    i && common[i] === common[i - 1] ? (runs.at(-1).text += item) : runs.push({ text: item, same: common[i] }),
+  );
+  return h(
+    "span.text",
+    null,
+    runs.map((run) => (run.same ? run.text : h(tag, null, run.text))),
+  );
 }
 
 function diff(before, after) {
   const [a, b] = [words(before), words(after)];
   const [inA, inB] = commonItems(a, b);
-  return h("div.columns", null, field("Baseline output", highlighted(a, inA, "del")), field("This output", highlighted(b, inB, "ins")));
+  return h(
+    "div.columns",
+    null,
+    field("Baseline output", highlighted(a, inA, "del")),
+    field("This output", highlighted(b, inB, "ins")),
+  );
 }

@@ -2,7 +2,13 @@
 
 const STATUSES = ["failed", "errored", "unjudged", "skipped", "passed"];
 const MARKS = { passed: "✓", failed: "✕", errored: "!", skipped: "–", unjudged: "?" };
-const CHANGES = { regressed: "Regressed", fixed: "Fixed", new: "New", vanished: "Vanished", incomplete: "Lost a metric" };
+const CHANGES = {
+  regressed: "Regressed",
+  fixed: "Fixed",
+  new: "New",
+  vanished: "Vanished",
+  incomplete: "Lost a metric",
+};
 
 const byId = (id) => document.getElementById(id);
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -57,7 +63,9 @@ function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** A list of [name, value] facts, without those that have no value. */
@@ -72,8 +80,20 @@ function table(selector, headings, rows) {
   return h(
     `table.${selector}`,
     null,
-    h("thead", null, h("tr", null, headings.map((heading) => h("th", { scope: "col" }, heading)))),
-    h("tbody", null, rows.map((cells) => h("tr", null, cells.map(cell)))),
+    h(
+      "thead",
+      null,
+      h(
+        "tr",
+        null,
+        headings.map((heading) => h("th", { scope: "col" }, heading)),
+      ),
+    ),
+    h(
+      "tbody",
+      null,
+      rows.map((cells) => h("tr", null, cells.map(cell))),
+    ),
   );
 }
 
@@ -81,8 +101,16 @@ function table(selector, headings, rows) {
 function tree(value, depth = 0) {
   if (typeof value !== "object" || isEmpty(value)) return h("span.text", null, value === "" ? '""' : asText(value));
   if (depth > 2) return h("pre", null, JSON.stringify(value, null, 2));
-  if (Array.isArray(value)) return h("ol.items", null, value.map((item) => h("li", null, tree(item, depth + 1))));
-  return facts("pairs", Object.entries(value).map(([key, item]) => [key, tree(item, depth + 1)]));
+  if (Array.isArray(value))
+    return h(
+      "ol.items",
+      null,
+      value.map((item) => h("li", null, tree(item, depth + 1))),
+    );
+  return facts(
+    "pairs",
+    Object.entries(value).map(([key, item]) => [key, tree(item, depth + 1)]),
+  );
 }
 
 function field(name, value) {

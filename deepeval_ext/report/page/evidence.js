@@ -9,7 +9,11 @@ const spaced = (key) => capital(key.replaceAll("_", " ") || " ");
 
 /** The texts that a list of verdicts is about, with their key in the evidence if they are from there. */
 function judgedBy(verdicts, evidence, result, source) {
-  const given = { "Contextual Precision": source.retrieval_context, Hallucination: source.context, "Prompt Alignment": result.extra.params?.prompt_instructions };
+  const given = {
+    "Contextual Precision": source.retrieval_context,
+    Hallucination: source.context,
+    "Prompt Alignment": result.extra.params?.prompt_instructions,
+  };
   const candidates = [...JUDGED_LISTS.map((key) => [evidence[key], key]), [given[result.name]]];
   // With one verdict too few or too many, there is no telling which belongs to which.
   return candidates.find(([texts]) => Array.isArray(texts) && texts.length === verdicts.length) ?? [];
@@ -35,7 +39,9 @@ function evidenceParts(evidence, result, source) {
   const tables = [];
   for (const [key, value] of Object.entries(evidence)) {
     if (!key.includes("verdicts") || !isListOf(value, isObject)) continue;
-    const grouped = value.every((group) => Object.keys(group).length === 1 && Array.isArray(group.verdicts) && group.verdicts.every(isObject));
+    const grouped = value.every(
+      (group) => Object.keys(group).length === 1 && Array.isArray(group.verdicts) && group.verdicts.every(isObject),
+    );
     const verdicts = grouped ? value.flatMap((group) => group.verdicts) : value;
     const named = verdicts.every((entry) => JUDGED_KEYS.some((name) => entry[name] != null));
     const [texts, textsKey] = named ? [] : judgedBy(verdicts, evidence, result, source);
@@ -66,8 +72,17 @@ function judgeParts({ calls, inputTokens, outputTokens, cost, exchanges, ...rest
 
 function paramChips(params, showOnly) {
   const chip = ([key, value]) =>
-    h("button.chip", { type: "button", title: "Show the cases with this param", onclick: () => showOnly({ param: paramText(key, value) }) }, h("span.muted", null, `${key} `), asText(value));
-  return h("div.field", null, h("h4", null, "Params"), h("div.chips", null, Object.entries(params).map(chip)));
+    h(
+      "button.chip",
+      {
+        type: "button",
+        title: "Show the cases with this param",
+        onclick: () => showOnly({ param: paramText(key, value) }),
+      },
+      h("span.muted", null, `${key} `),
+      asText(value),
+    );
+  return h("div.chips.params", null, h("h4", null, "Params"), Object.entries(params).map(chip));
 }
 
 /** `source` is the case or the span that was measured. */
@@ -81,13 +96,30 @@ function resultCard(result, source, showOnly) {
   };
   const [params, evidence, breakdown] = [take("params"), take("evidence"), take("breakdown", (value) => value != null)];
   const judge = take("judge", (value) => typeof value?.calls === "number");
-  const flags = [take("cached", (value) => value === true) && "cached", result.flaky && "flaky", result.strict_mode && "strict"];
-  const about = [result.evaluation_model, result.evaluation_cost ? money(result.evaluation_cost) : null, ...flags].filter(Boolean);
+  const flags = [
+    take("cached", (value) => value === true) && "cached",
+    result.flaky && "flaky",
+    result.strict_mode && "strict",
+  ];
+  const about = [
+    result.evaluation_model,
+    result.evaluation_cost ? money(result.evaluation_cost) : null,
+    ...flags,
+  ].filter(Boolean);
+  const beside = [
+    result.threshold != null && `threshold ${figure(result.threshold)}`,
+    result.was != null && `baseline ${figure(result.was)}`,
+  ];
   const summary = [
     mark(result.status),
     h("span.label", null, result.label, result.place && h("span.muted", null, ` at ${result.place}`)),
     h("span.muted.small", null, about.join(" · ")),
-    h("span.score", null, h("strong", null, figure(result.score)), result.threshold != null && h("span.muted.small", null, ` threshold ${figure(result.threshold)}`)),
+    h(
+      "span.score",
+      null,
+      h("strong", { title: result.score }, figure(result.score)),
+      h("span.muted.small", null, beside.filter(Boolean).join(" · ")),
+    ),
   ];
   const working = [
     !isEmpty(params) && paramChips(params, showOnly),

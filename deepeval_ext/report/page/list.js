@@ -5,7 +5,13 @@ const LONGEST_PREVIEW = 300;
 
 function resultChip(result) {
   const outcome = result.status === "errored" ? "error" : figure(result.score);
-  return h(`span.pill.${result.status}`, { title: `${result.label}: ${result.status}` }, `${MARKS[result.status]} `, h("span.clip", null, result.label), ` ${outcome}`);
+  return h(
+    `span.pill.${result.status}`,
+    { title: `${result.label}: ${result.status}` },
+    `${MARKS[result.status]} `,
+    h("span.clip", null, result.label),
+    ` ${outcome}`,
+  );
 }
 
 function caseSummary(row, repeats) {
@@ -25,10 +31,18 @@ function caseSummary(row, repeats) {
         null,
         h("span.clip", null, title.slice(0, LONGEST_PREVIEW)),
         row.change in CHANGES && h(`span.pill.solid.${colour}`, null, CHANGES[row.change]),
+        testCase.status === "passed" &&
+          ["failed", "error"].includes(testCase.pytest?.outcome) &&
+          h("span.pill.failed", null, "but the test failed"),
         repeats.length > 1 && h("span.pill.other", null, `${passed} of ${repeats.length} repeats passed`),
       ),
       h("span.clip.muted", null, preview.map((text) => text.slice(0, LONGEST_PREVIEW)).join(" → ")),
     ),
-    h("span.chips", null, worstFirst.slice(0, MOST_CHIPS).map(resultChip), results.length > MOST_CHIPS && h("span.pill.other", null, `+${results.length - MOST_CHIPS}`)),
+    h(
+      "span.chips",
+      null,
+      worstFirst.slice(0, MOST_CHIPS).map(resultChip),
+      results.length > MOST_CHIPS && h("span.pill.other", null, `+${results.length - MOST_CHIPS}`),
+    ),
   ];
 }

@@ -4,7 +4,8 @@ const PAGE_SIZE = 100;
 const MOST_SUGGESTIONS = 300;
 const FILTERS = ["q", "status", "change", "metric", "tag", "param", "sort"];
 
-const embedded = (kind) => Array.from(document.querySelectorAll(`script[data-kind="${kind}"]`), (script) => JSON.parse(script.textContent));
+const embedded = (kind) =>
+  Array.from(document.querySelectorAll(`script[data-kind="${kind}"]`), (script) => JSON.parse(script.textContent));
 const [run] = embedded("overview");
 const rows = embedded("rows").flat();
 rows.forEach((row, index) => (row.index = index));
@@ -43,7 +44,8 @@ function caseElement(row, open) {
   element.addEventListener("toggle", () => {
     const state = readState();
     const id = String(row.index + 1);
-    if (element.isConnected && (element.open || state.case === id)) writeState({ ...state, case: element.open ? id : "" }, { step: false });
+    if (element.isConnected && (element.open || state.case === id))
+      writeState({ ...state, case: element.open ? id : "" }, { step: false });
   });
   return element;
 }
@@ -55,16 +57,26 @@ function render() {
   const selected = selectRows(rows, state, knownParams);
   const pages = Math.max(1, Math.ceil(selected.length / PAGE_SIZE));
   const opened = selected.findIndex((row) => row.index + 1 === Number(state.case));
-  const page = opened >= 0 ? 1 + Math.floor(opened / PAGE_SIZE) : Math.min(pages, Math.max(1, parseInt(state.page, 10) || 1));
-  const elements = selected.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map((row) => caseElement(row, row === selected[opened]));
-  byId("list").replaceChildren(...(elements.length ? elements : [h("p.padded.muted", null, rows.length ? "No case matches these filters." : "The run has no cases.")]));
+  const page =
+    opened >= 0 ? 1 + Math.floor(opened / PAGE_SIZE) : Math.min(pages, Math.max(1, parseInt(state.page, 10) || 1));
+  const elements = selected
+    .slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)
+    .map((row) => caseElement(row, row === selected[opened]));
+  byId("list").replaceChildren(
+    ...(elements.length
+      ? elements
+      : [h("p.padded.muted", null, rows.length ? "No case matches these filters." : "The run has no cases.")]),
+  );
 
   const filtered = FILTERS.some((name) => name !== "sort" && state[name]);
   byId("shown").textContent = `${count(selected.length)}${filtered ? " matching" : ""}`;
   byId("clear").hidden = !filtered;
   byId("pages").hidden = pages === 1;
   byId("page").textContent = `Page ${count(page)} of ${count(pages)}`;
-  for (const [id, target] of [["previous", page - 1], ["next", page + 1]]) {
+  for (const [id, target] of [
+    ["previous", page - 1],
+    ["next", page + 1],
+  ]) {
     byId(id).disabled = target < 1 || target > pages;
     byId(id).onclick = () => {
       go({ page: target });
@@ -75,21 +87,34 @@ function render() {
 }
 
 function offer(name, options) {
-  fill(form.elements[name], null, options.map(([value, text]) => h("option", { value }, text)));
+  fill(
+    form.elements[name],
+    null,
+    options.map(([value, text]) => h("option", { value }, text)),
+  );
   form.elements[name].hidden = options.length === 0;
 }
 
 function setUpFilters() {
   const asOptions = (values) => [...new Set(values)].sort().map((value) => [value, value]);
-  offer("status", STATUSES.map((status) => [status, capital(status)]));
+  offer(
+    "status",
+    STATUSES.map((status) => [status, capital(status)]),
+  );
   offer("change", run.gate ? Object.entries({ ...CHANGES, unchanged: "Unchanged" }) : []);
+  if (run.gate) offer("sort", [["moved", "Largest change"]]);
   offer("metric", asOptions([...run.metrics, ...(run.gate?.metrics ?? [])].map((metric) => metric.name)));
   offer("tag", asOptions(rows.flatMap((row) => row.case.tags ?? [])));
   const commonest = [...knownParams].sort((a, b) => b[1] - a[1]).slice(0, MOST_SUGGESTIONS);
-  fill(byId("params"), null, commonest.map(([value]) => h("option", { value })));
+  fill(
+    byId("params"),
+    null,
+    commonest.map(([value]) => h("option", { value })),
+  );
   form.elements.param.hidden = knownParams.size === 0;
 
-  const apply = ({ target, isComposing }) => isComposing || go({ [target.name]: target.value }, target.tagName === "SELECT");
+  const apply = ({ target, isComposing }) =>
+    isComposing || go({ [target.name]: target.value }, target.tagName === "SELECT");
   form.addEventListener("input", apply);
   form.addEventListener("compositionend", apply);
   form.addEventListener("submit", (event) => event.preventDefault());
@@ -106,7 +131,9 @@ function onKey(event) {
     form.elements.q.focus();
   } else if (event.key === "j" || event.key === "k") {
     const current = event.target.closest(".case");
-    const target = current ? current[event.key === "j" ? "nextElementSibling" : "previousElementSibling"] : byId("list").firstElementChild;
+    const target = current
+      ? current[event.key === "j" ? "nextElementSibling" : "previousElementSibling"]
+      : byId("list").firstElementChild;
     target?.querySelector("summary")?.focus();
   } else if (event.key === "Escape" && event.target.closest(".case")) {
     const current = event.target.closest(".case");
@@ -134,7 +161,11 @@ document.title = `${verdictOf(run)[1]} · ${run.file}`;
 byId("source").textContent = run.file;
 byId("theme").addEventListener("click", toggleTheme);
 addEventListener("keydown", onKey);
-fill(byId("overview"), null, overview(run, rows, showOnly).map((part) => part || null));
+fill(
+  byId("overview"),
+  null,
+  overview(run, rows, showOnly).map((part) => part || null),
+);
 setUpFilters();
 render();
 setTimeout(prepareSearch);

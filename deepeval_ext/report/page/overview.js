@@ -14,7 +14,12 @@ function commitOf({ git }) {
 }
 
 function tile(kind, number, name, onclick) {
-  return h(`button.tile.${number ? kind : "none"}`, { type: "button", onclick }, h("strong", null, count(number)), name);
+  return h(
+    `button.tile.${number ? kind : "none"}`,
+    { type: "button", onclick },
+    h("strong", null, count(number)),
+    name,
+  );
 }
 
 function settings(values) {
@@ -22,7 +27,9 @@ function settings(values) {
   const chip = ([key, value]) => {
     const text = asText(value);
     const name = h("span.muted", null, `${key} `);
-    return text.length > 80 ? fold("chip", [name, `${text.slice(0, 60)}…`], () => h("div.box", null, tree(value))) : h("span.chip", null, name, text);
+    return text.length > 80
+      ? fold("chip", [name, `${text.slice(0, 60)}…`], () => h("div.box", null, tree(value)))
+      : h("span.chip", null, name, text);
   };
   return h("div.chips", null, Object.entries(values).map(chip));
 }
@@ -30,7 +37,9 @@ function settings(values) {
 function runCard(run, showOnly) {
   const [status, verdict] = verdictOf(run);
   const total = Object.values(run.counts).reduce((sum, number) => sum + number, 0);
-  const listed = ["passed", "failed", "errored", "skipped", "unjudged"].filter((name, index) => index < 3 || run.counts[name]);
+  const listed = ["passed", "failed", "errored", "skipped", "unjudged"].filter(
+    (name, index) => index < 3 || run.counts[name],
+  );
   const replaced = run.superseded ? `; ${counted(run.superseded, "replaced attempt")} not counted` : "";
   return h(
     "section.card.padded",
@@ -42,9 +51,18 @@ function runCard(run, showOnly) {
         `div.verdict.${status}`,
         null,
         mark(status),
-        h("div", null, h("strong", null, verdict), h("span.muted", null, `${count(run.counts.passed ?? 0)} of ${counted(total, "case")} passed${replaced}`)),
+        h(
+          "div",
+          null,
+          h("strong", null, verdict),
+          h("span.muted", null, `${count(run.counts.passed ?? 0)} of ${counted(total, "case")} passed${replaced}`),
+        ),
       ),
-      h("div.tiles", null, listed.map((name) => tile(name, run.counts[name] ?? 0, capital(name), () => showOnly({ status: name })))),
+      h(
+        "div.tiles",
+        null,
+        listed.map((name) => tile(name, run.counts[name] ?? 0, capital(name), () => showOnly({ status: name }))),
+      ),
     ),
     stackedBar(run.counts),
     facts("facts", [
@@ -59,11 +77,17 @@ function runCard(run, showOnly) {
   );
 }
 
-const metricLink = (name, showOnly) => h("button.link.name", { type: "button", onclick: () => showOnly({ metric: name }) }, name);
+const metricLink = (name, showOnly) =>
+  h("button.link.name", { type: "button", onclick: () => showOnly({ metric: name }) }, name);
 const twoLines = (first, second) => [h("div", null, first), h("div.muted.small", null, second)];
 
 function section(id, title, aside, ...content) {
-  return h("section", { id }, h("div.heading", null, h("h2", null, title), h("span.muted", null, aside)), h("div.card", null, content));
+  return h(
+    "section",
+    { id },
+    h("div.heading", null, h("h2", null, title), h("span.muted", null, aside)),
+    h("div.card", null, content),
+  );
 }
 
 function gateSection(gate, rows, showOnly) {
@@ -71,7 +95,9 @@ function gateSection(gate, rows, showOnly) {
   const colours = { regressed: "failed", fixed: "passed", new: "new", vanished: "errored", incomplete: "errored" };
   const tiles = Object.entries(CHANGES).map(([change, name]) => {
     const cases = new Set(rows.filter((row) => row.change === change).map((row) => row.group));
-    return (cases.size > 0 || change !== "incomplete") && tile(colours[change], cases.size, name, () => showOnly({ change }));
+    return (
+      (cases.size > 0 || change !== "incomplete") && tile(colours[change], cases.size, name, () => showOnly({ change }))
+    );
   });
   const metrics = gate.metrics.map((metric) => [
     metricLink(metric.name, showOnly),
@@ -87,24 +113,58 @@ function gateSection(gate, rows, showOnly) {
     h(
       "div.padded",
       null,
-      h("div.hero", null, h(`div.verdict.${status}`, null, mark(status), h("strong", null, gate.headline)), h("div.tiles", null, tiles)),
-      h("ul.reasons", null, gate.reasons.map((reason) => h("li", null, reason)), gate.notes.map((note) => h("li.muted", null, note))),
+      h(
+        "div.hero",
+        null,
+        h(`div.verdict.${status}`, null, mark(status), h("strong", null, gate.headline)),
+        h("div.tiles", null, tiles),
+      ),
+      h(
+        "ul.reasons",
+        null,
+        gate.reasons.map((reason) => h("li", null, reason)),
+        gate.notes.map((note) => h("li.muted", null, note)),
+      ),
     ),
-    metrics.length > 0 && [table("figures", ["Metric", "Cases", "Mean score", "Pass rate", "Verdict"], metrics), h("p.legend.muted.small", null, gate.legend)],
+    metrics.length > 0 && [
+      table("figures", ["Metric", "Cases", "Mean score", "Pass rate", "Verdict"], metrics),
+      h("p.legend.muted.small", null, gate.legend),
+    ],
   );
 }
 
 function metricCells(metric, showOnly) {
   const { thresholds, counts, interval } = metric;
-  const threshold = thresholds.length > 1 ? `thresholds ${figure(thresholds[0])} to ${figure(thresholds.at(-1))}` : thresholds.length ? `threshold ${figure(thresholds[0])}` : "no threshold";
+  const threshold =
+    thresholds.length > 1
+      ? `thresholds ${figure(thresholds[0])} to ${figure(thresholds.at(-1))}`
+      : thresholds.length
+        ? `threshold ${figure(thresholds[0])}`
+        : "no threshold";
   const about = [threshold, metric.lower_is_better && "lower is better", ...metric.judges].filter(Boolean).join(" · ");
   const tally = ["passed", "failed", "errored", "unjudged"].filter((status) => counts[status]);
   return [
     twoLines(metricLink(metric.name, showOnly), about),
     interval
-      ? h("div.rate", null, h("strong", null, percent(metric.pass_rate)), h("span.muted.small", null, interval.map(percent).join(" to ")), intervalBar(metric.pass_rate, interval))
+      ? h(
+          "div.rate",
+          null,
+          h("strong", null, percent(metric.pass_rate)),
+          h("span.muted.small", null, interval.map(percent).join(" to ")),
+          intervalBar(metric.pass_rate, interval),
+        )
       : "–",
-    h("div.chips", null, tally.map((status) => h(`button.pill.${status}`, { type: "button", onclick: () => showOnly({ metric: metric.name, status }) }, `${count(counts[status])} ${status}`))),
+    h(
+      "div.chips",
+      null,
+      tally.map((status) =>
+        h(
+          `button.pill.${status}`,
+          { type: "button", onclick: () => showOnly({ metric: metric.name, status }) },
+          `${count(counts[status])} ${status}`,
+        ),
+      ),
+    ),
     figure(metric.mean),
     metric.histogram ? histogram(metric.histogram, thresholds) : "–",
   ];
@@ -112,8 +172,21 @@ function metricCells(metric, showOnly) {
 
 function trendSection(runs) {
   const names = new Set(runs.toReversed().flatMap((run) => run.metrics.map((metric) => metric.name)));
-  const key = [`${counted(runs.length, "run")} `, h("span.key.rate", null, "pass rate, with its interval"), h("span.key.mean", null, "mean score")];
-  return section("trend", "Trend", key, h("div.charts.padded", null, [...names].map((name) => trendChart(name, runs))));
+  const key = [
+    `${counted(runs.length, "run")} `,
+    h("span.key.rate", null, "pass rate, with its interval"),
+    h("span.key.mean", null, "mean score"),
+  ];
+  return section(
+    "trend",
+    "Trend",
+    key,
+    h(
+      "div.charts.padded",
+      null,
+      [...names].map((name) => trendChart(name, runs)),
+    ),
+  );
 }
 
 function overview(run, rows, showOnly) {
@@ -121,7 +194,17 @@ function overview(run, rows, showOnly) {
   return [
     runCard(run, showOnly),
     run.gate && gateSection(run.gate, rows, showOnly),
-    run.metrics.length > 0 && section("metrics", "Metrics", null, table("figures", headings, run.metrics.map((metric) => metricCells(metric, showOnly)))),
+    run.metrics.length > 0 &&
+      section(
+        "metrics",
+        "Metrics",
+        null,
+        table(
+          "figures",
+          headings,
+          run.metrics.map((metric) => metricCells(metric, showOnly)),
+        ),
+      ),
     run.trend.length > 1 && trendSection(run.trend),
   ];
 }

@@ -1,0 +1,162 @@
+import random
+
+import pytest
+from run_builders import case, judged, result, run
+from scipy import stats
+
+from deepeval_ext.analysis.cases import group_repeats
+from deepeval_ext.analysis.gate import Rules, compare
+from deepeval_ext.analysis.stats import paired_change, wilson
+from deepeval_ext.analysis.summary import summarise
+
+
+def suite(scores, metric=judged, **fields):
+    return [case(f"q{n}", metric(score, **fields)) for n, score in enumerate(scores)]
+
+
+def gate(before, after, **rules):
+    return compare(run(before), run(after), Rules(**rules))
+
+
+def lower_is_better(score, **fields):
+    return judged(score, **fields) | {"success": score <= fields.get("threshold", 0.5)}
+
+
+def test_the_t_test_and_its_interval_agree_with_scipys():
+    dice = random.Random(1)
+    before, after = [dice.random() for _ in range(12)], [dice.random() - 0.1 for _ in range(12)]
+    change = paired_change(list(zip(before, after, strict=True)), alpha=0.01)
+    assert change.p == pytest.approx(stats.ttest_rel(after, before, alternative="less").pvalue)
+    assert change.interval == pytest.approx(stats.ttest_rel(after, before).confidence_interval(0.98))
+
+
+@pytest.mark.parametrize(("passes", "trials"), [(0, 1), (7, 10), (50, 50)])
+def test_wilsons_interval_agrees_with_scipys(passes, trials):
+    expected = stats.binomtest(passes, trials).proportion_ci(method="wilson")
+    assert wilson(passes / trials, trials) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("cases", "verdict"), [(2, "passed"), (3, "regressed")])
+def test_an_equal_drop_in_every_case_has_a_quarter_chance_each(cases, verdict):
+    before = [0.7, 0.8, 0.9][:cases]
+    comparison = gate(suite(before), suite([score - 0.1 for score in before]))
+    assert (comparison.verdict, comparison.metrics[0].score.p) == (verdict, 0.25**cases)
+
+
+def test_the_limit_is_shared_among_the_metrics_that_gate():
+    def cases(score, other):
+        return [case(f"q{n}", judged(score), other) for n in range(3)]
+
+    for other, verdict in [(judged(1, "B"), "passed"), (judged(1, "B", flaky=True), "regressed")]:
+        assert gate(cases(0.9, other), cases(0.8, other)).verdict == verdict
+
+
+def test_an_improvement_passes():
+    assert gate(suite([0.2] * 10), suite([0.9] * 10)).verdict == "passed"
+
+
+def test_one_broken_check_is_a_regression_unless_there_is_noise():
+    before, after = [1] * 20, [0] + [1] * 19
+    assert gate(suite(before, result), suite(after, result)).verdict == "regressed"
+    assert gate(suite(before, result), suite(after, result), min_drop=0.5).verdict == "regressed"
+    assert gate(suite(before, result), suite(after, result), noisy={"Tone"}).verdict == "passed"
+    assert gate(suite(before), suite(after)).verdict == "passed"
+    asked = {"extra": {"judge": {"calls": 1}}}
+    assert gate(suite(before, result, **asked), suite(after, result, **asked)).verdict == "passed"
+
+
+@pytest.mark.parametrize(("others", "verdict"), [((1, 1), "regressed"), ((1, 0), "passed")])
+def test_repeats_that_disagree_show_that_a_check_is_noisy(others, verdict):
+    def repeated(name, scores):
+        return [case(name, result(score), test=f"{name}[{n}-2]", repeat=n) for n, score in enumerate(scores, 1)]
+
+    steady = repeated("test_b", others)
+    assert gate(repeated("test_a", (1, 1)) + steady, repeated("test_a", (0, 0)) + steady).verdict == verdict
+
+
+def test_an_error_is_no_pass_and_has_no_score():
+    [metric] = gate(suite([0.9] * 8), suite([0.9] * 2) + suite([0] * 8, error="")[2:]).metrics
+    assert (metric.score.cases, metric.score_regressed) == (2, False)
+    assert (metric.pass_rate.after, metric.pass_rate_regressed) == (0.25, True)
+
+
+@pytest.mark.parametrize(("score", "verdict"), [(0.3, "regressed"), (0.1, "passed")])
+def test_a_rise_is_the_regression_where_lower_is_better(score, verdict):
+    assert gate(suite([0.2] * 9, lower_is_better), suite([score] * 9, lower_is_better)).verdict == verdict
+
+
+@pytest.mark.parametrize(("score", "verdict"), [(0.9, "passed"), (0.1, "regressed")])
+def test_a_reversed_metric_is_judged_by_its_pass_rate(score, verdict):
+    comparison = gate(suite([0.1] * 9, lower_is_better), suite([score] * 9))
+    assert (comparison.verdict, comparison.metrics[0].direction) == (verdict, None)
+
+
+def test_a_reversed_strict_metric_that_now_passes_is_no_regression():
+    assert gate(suite([0] * 9 + [1], lower_is_better, threshold=0), suite([1] * 10, threshold=1)).verdict == "passed"
+
+
+def test_a_failure_with_a_good_score_does_not_hide_the_direction():
+    vetoed = [case("vetoed", judged(0.9) | {"success": False})]
+    assert gate(suite([0.9] * 9) + vetoed, suite([0.6] * 9) + vetoed).verdict == "regressed"
+
+
+@pytest.mark.parametrize("fields", [{"flaky": True}, {"threshold": None}])
+def test_flaky_metrics_and_those_with_no_threshold_are_shown_but_do_not_gate(fields):
+    comparison = gate(suite([1] * 9, result, **fields), suite([0] * 9, result, **fields))
+    assert (comparison.verdict, comparison.metrics[0].score.difference) == ("passed", -1)
+
+
+def test_a_flaky_case_does_not_gate():
+    assert gate([case("q", result(1))], [case("q", result(0), flaky=True)]).verdict == "passed"
+
+
+@pytest.mark.parametrize(("min_drop", "verdict"), [(0.02, "regressed"), (0.03, "passed")])
+def test_min_drop_lets_a_small_drop_pass(min_drop, verdict):
+    assert gate(suite([0.9] * 9), suite([0.88] * 9), min_drop=min_drop).verdict == verdict
+
+
+def test_a_changed_judge_threshold_or_param_still_pairs_and_is_pointed_out():
+    after = suite([1], result, threshold=0.6, evaluationModel="other", params={"fact": "b"})
+    [metric] = gate(suite([1], params={"fact": "a"}), after).metrics
+    assert metric.changed == {
+        "judge": ("judge", "other"),
+        "threshold": (0.5, 0.6),
+        "params": ({"fact": "a"}, {"fact": "b"}),
+    }
+
+
+@pytest.mark.parametrize(
+    "last",
+    [[], [case("q1", status="skipped")], [case("q1", judged(1, "Other"))]],
+    ids=["case", "skipped", "metric"],
+)
+def test_what_vanished_leaves_the_question_open(last):
+    assert gate(suite([1, 1]), suite([1]) + last).verdict == "inconclusive"
+    assert gate(suite([1, 1]), suite([1]) + last, allow_missing=True).verdict == "passed"
+
+
+def test_nothing_in_common_and_interruption_cannot_be_allowed():
+    assert gate(suite([1]), [case("other", judged(1))], allow_missing=True).verdict == "inconclusive"
+    whole, cut = run(suite([1])), run(suite([1]), {"status": "interrupted"})
+    for runs in [(whole, cut), (cut, whole)]:
+        assert compare(*runs, Rules(allow_missing=True)).verdict == "inconclusive"
+
+
+def test_a_regression_outranks_an_open_question():
+    assert gate(suite([1, 1], result), suite([0], result)).verdict == "regressed"
+
+
+def test_a_summary_counts_errors_as_not_passed_and_bins_scores_by_verdict():
+    cases = [*suite([0.34, 0.35, 1], threshold=0.35), case("broken", judged(None, threshold=0.35, error="timeout"))]
+    [metric] = summarise(group_repeats(run(cases)))
+    assert (metric.pass_rate, metric.interval, metric.mean) == (0.5, wilson(0.5, 4), pytest.approx(1.69 / 3))
+    assert {n: counts for n, counts in enumerate(metric.histogram.bins) if counts} == {
+        6: {"failed": 1},
+        7: {"passed": 1},
+        19: {"passed": 1},
+    }
+
+
+def test_repeats_do_not_narrow_a_summarys_interval():
+    repeats = [case("q", result(1), test=f"test_a[{n}-9]", repeat=n) for n in range(1, 10)]
+    assert summarise(group_repeats(run(repeats)))[0].interval == wilson(1, 1)

@@ -1,0 +1,71 @@
+"""Run files made to measure, and the command line run in this process."""
+
+import gc
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import pytest
+
+from deepeval_ext.cli import main
+from deepeval_ext.results.models import Run
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SHOP_BEFORE, SHOP_AFTER = FIXTURES / "shop" / "before.json", FIXTURES / "shop" / "after.json"
+AWKWARD = "</script><img src=x onerror=alert(1)> [/red] `a|b` @team \x1b[2J \x00 \ud83d 返金"
+
+
+def result(score, name="Tone", threshold=0.5, params=None, **fields):
+    extra = {"extra": {"params": params}} if params else {}
+    success = None if threshold is None else score is not None and score >= threshold
+    return {"name": name, "threshold": threshold, "success": success, "score": score, **extra, **fields}
+
+
+def judged(score, name="Tone", **fields):
+    return result(score, name, evaluationModel="judge", **fields)
+
+
+def case(question, *results, test=None, repeat=None, **fields):
+    """With `test`, a case as pytest records it: named after the test, unless `name` says otherwise."""
+    made = {"name": "test_case_0", "input": question, "actualOutput": "fine", "metricsData": list(results)}
+    if test:
+        made |= {"name": test, "pytest": {"nodeId": f"test_app.py::{test}", **({"repeat": repeat} if repeat else {})}}
+    return made | {"success": all(each["success"] is not False for each in results)} | fields
+
+
+def document(cases, info=None, **fields):
+    """A stock file or, with `info`, one of the layer's."""
+    ours = {} if info is None else {"schemaVersion": 1, "run": {"id": "r", "status": "complete", **info}}
+    return {**ours, "testCases": list(cases), **fields}
+
+
+def run(cases, info=None, **fields):
+    return Run.model_validate(document(cases, info, **fields))
+
+
+def save(path, cases, info=None, **fields):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(document(cases, info, **fields)), encoding="utf-8")
+    return path
+
+
+class Outcome(NamedTuple):
+    out: str
+    err: str
+
+
+def cli(*arguments, status=0):
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), patch("sys.argv", ["deepeval-ext", *map(str, arguments)]):
+        try:
+            with pytest.raises(SystemExit) as stop:
+                main()
+        finally:
+            gc.enable()
+    assert "Traceback" not in err.getvalue(), err.getvalue()
+    assert stop.value.code == status, out.getvalue() + err.getvalue()
+    return Outcome(out.getvalue(), err.getvalue())

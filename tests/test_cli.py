@@ -1,0 +1,169 @@
+import json
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, result, save
+
+from deepeval_ext.results.folders import Home
+
+COMMANDS = {
+    "report": ["report", "{}"],
+    "baseline": ["report", SHOP_AFTER, "--baseline", "{}"],
+    "before": ["compare", "{}", SHOP_AFTER],
+    "after": ["compare", SHOP_AFTER, "{}"],
+    "export": ["export", "{}", "-o", "out.csv"],
+    "merge": ["merge", "{}", "-o", "out.json"],
+}
+
+
+def saved(path, day, score=1):
+    return save(path, [case("q", result(score))], {"finishedAt": f"2026-12-{day:02}T10:00:00Z"})
+
+
+def latest():
+    return cli("export", "-o", "out.csv").out.split()[3].rstrip(":")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(("content", "cause"), [(None, "cannot be read"), ('{"testCases": [{"na', "is cut short")])
+def test_a_bad_file_gets_one_line_and_exit_2(command, content, cause):
+    if content:
+        Path("odd.json").write_text(content)
+    [line] = cli(*(str(part).replace("{}", "odd.json") for part in COMMANDS[command]), status=2).err.splitlines()
+    assert f"odd.json {cause}" in line
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["report", "run.md"],
+        ["report", SHOP_AFTER, "--baseline", "run.md"],
+        ["compare", "run.md", SHOP_AFTER],
+        ["export", "run.md"],
+        ["merge", "run.md"],
+    ],
+    ids=["report", "baseline", "compare", "export", "merge"],
+)
+def test_no_command_overwrites_its_input(command):
+    content = saved("run.md", 1).read_bytes()
+    os.link("run.md", "alias.md")
+    for output in ("run.md", "new/../run.md", "alias.md"):
+        assert "would be overwritten" in cli(*command, "-o", output, status=2).err
+    assert Path("run.md").read_bytes() == content
+
+
+def test_a_trend_does_not_overwrite_one_of_its_runs():
+    saved("runs/new.json", 2)
+    assert "would be overwritten" in cli("report", "runs", "-o", saved("runs/old.json", 1), status=2).err
+
+
+def test_the_latest_run_is_found_wherever_it_was_saved(monkeypatch):
+    assert "no run has been saved" in cli("report", status=2).err
+    monkeypatch.setenv("DEEPEVAL_RESULTS_FOLDER", "results")
+    Home(Path.cwd()).create()
+    for day, name in enumerate([".deepeval-ext/runs/20200101_000000", "results/sub/test_run_20200101_000000.json"], 1):
+        saved(name, day)
+        assert Path(latest()) == Path(name)
+    Home(Path.cwd()).remember(saved("elsewhere/mine.json", 9).absolute())
+    saved("results/20200102_000000", 3)  # written last, as after a download, but made earlier
+    assert Path(latest()) == Path("elsewhere/mine.json")
+    assert len(cli("runs").out.splitlines()) == 2 + 4
+
+
+def test_stocks_snapshot_is_the_latest_unless_it_copies_a_saved_run():
+    Path(".deepeval").mkdir()
+    snapshot = Path(shutil.copy(FIXTURES / "stock/4.3.1-latest_test_run.json", ".deepeval/.latest_test_run.json"))
+    assert Path(latest()) == snapshot
+    ours = saved(".deepeval-ext/runs/20200101_000000", 1)
+    snapshot.touch()
+    assert Path(latest()) == ours
+    os.utime(ours, (0, time.time() - 3600))
+    os.utime(snapshot, (0, max(time.time(), 2e9)))
+    assert Path(latest()) == snapshot
+
+
+def test_a_damaged_latest_run_is_not_passed_over_for_an_older_one():
+    save("runs/20200101_000000", [case("q", result(1))])
+    Path("runs/20200102_000000").write_text("")
+    Path("runs/settings.json").write_text("{}")
+    assert "20200102_000000 is empty" in cli("report", "runs", status=2).err
+    listing = cli("runs", "runs")
+    assert "20200101_000000" in listing.out
+    assert ["20200102_000000 is empty" in line for line in listing.err.splitlines()] == [True]
+
+
+def test_runs_lists_the_figures_of_each_run():
+    *_, last = cli("runs", SHOP_AFTER.parent).out.splitlines()
+    commit = json.loads(SHOP_AFTER.read_bytes())["run"]["git"]["commit"]
+    assert last.split(maxsplit=6)[2:6] == ["11", "4", "1", commit[:7]] and last.strip().endswith("after.json")
+
+
+def test_compare_takes_the_latest_run_but_never_as_its_own_baseline():
+    baseline = saved(".deepeval-ext/runs/20200101_000000", 1)
+    for after in ([], [baseline.parent]):
+        assert "itself the latest run" in cli("compare", baseline, *after, status=2).err
+    saved(".deepeval-ext/runs/20200102_000000", 2, score=0)
+    cli("compare", baseline, status=1)
+    cli("compare", baseline.parent, status=1)
+
+
+def test_a_merged_run_is_the_latest():
+    cli("merge", saved("shard.json", 1), "-o", "merged.json")
+    assert latest() == "merged.json"
+
+
+def test_compare_prints_changes_flips_and_the_way_out():
+    out = cli("compare", SHOP_BEFORE, SHOP_AFTER, status=1).out
+    assert "-0.100 [-0.658, +0.458]" in out
+    assert "test_faq[refund-ja]: 返金の期限は? — Mentions passed (1) → failed (0)" in out
+    assert "--noisy Mentions" in out
+    assert "No regression" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "Mentions").out
+
+
+def test_compare_names_what_vanished():
+    out = cli("compare", SHOP_AFTER, SHOP_BEFORE, "--noisy", "Mentions", status=2).out
+    assert "Vanished (1)\n  test_faq[cancel-en]" in out and "--allow-missing" in out
+    cli("compare", SHOP_AFTER, SHOP_BEFORE, "--noisy", "Mentions", "--allow-missing")
+
+
+def test_min_drop_reaches_the_gate():
+    runs = [save(f"{score}.json", [case(f"q{n}", result(score)) for n in range(9)]) for score in (0.9, 0.88)]
+    cli("compare", *runs, status=1)
+    cli("compare", *runs, "--min-drop", "0.03")
+
+
+def test_a_misspelt_metric_or_format_is_refused():
+    assert "only Brevity, Faithfulness" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "X", status=2).err
+    assert ".md or .json" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "-o", "x.txt", status=2).err
+    assert ".csv or .jsonl or .md" in cli("export", SHOP_AFTER, "-o", "x.xlsx", status=2).err
+
+
+def test_an_output_that_cannot_be_written_is_not_taken_for_a_regression():
+    Path("taken.md").mkdir()
+    assert "taken.md" in cli("compare", SHOP_AFTER, SHOP_AFTER, "-o", "taken.md", status=2).err
+
+
+def test_users_text_cannot_steer_the_terminal():
+    runs = [save(f"[b]{n}.json", [case(AWKWARD, result(n, AWKWARD))], {"git": {"commit": "\x1b[2J"}}) for n in (1, 0)]
+    out = cli("compare", *runs, status=1).out + cli("runs", ".").out
+    assert "[/red]" in out and "[b]0.json" in out and "\\x1b[2J \\x00 \\ud83d 返金" in out
+    assert "\x1b" not in out
+
+
+def test_the_commands_run_without_deepeval_and_on_a_console_that_lacks_japanese(sandbox):
+    sandbox.write("deepeval.py", "raise SystemExit('deepeval was imported')")
+    sandbox.write("scipy.py", "raise SystemExit('scipy was imported')")
+    before, after = (save(f"{n}.json", [case("返金", result(n))]) for n in (1, 0))
+    python = ("python", "-m", "deepeval_ext")
+    assert "\\u8fd4" in sandbox.run(*python, "compare", before, after, status=1, PYTHONIOENCODING="ascii")
+    assert "report.html" in sandbox.run(*python, "report", after)
+    assert (sandbox.path / ".deepeval-ext/.gitignore").exists()
+
+
+def test_doctor_exits_with_its_diagnosis(monkeypatch):
+    monkeypatch.setitem(sys.modules, "deepeval_ext.doctor", type("Doctor", (), {"diagnose": lambda: 3}))
+    cli("doctor", status=3)
