@@ -1,0 +1,6 @@
+"""What is raised in place of a score."""
+
+
+# Neither a TypeError nor an AttributeError: DeepEval answers those by asking again without the schema.
+class JudgeError(RuntimeError):
+    """The judge gave nothing that can be scored."""

@@ -1,0 +1,172 @@
+"""A metric made of a prompt and a reply model."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, get_args
+
+from deepeval.errors import MissingTestCaseParamsError
+from deepeval.metrics import BaseMetric
+from deepeval.metrics.utils import initialize_model
+from deepeval.models import DeepEvalBaseLLM
+from deepeval.test_case import LLMTestCase
+from langchain_core.language_models import BaseChatModel
+from pydantic import BaseModel
+
+from deepeval_ext.judge.errors import JudgeError
+from deepeval_ext.judge.model import LangChainModel
+from deepeval_ext.judge.prompts import fill, placeholders
+from deepeval_ext.judge.replies import BadReply, parse
+from deepeval_ext.judge.schemas import schema_instruction
+
+Judge = DeepEvalBaseLLM | BaseChatModel | str | None
+
+
+class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
+    """Asks a judge one question about a test case.
+
+    A subclass may give `name`, `prompt` and `reply` as class attributes instead.
+
+    Args:
+        name: The metric's name in the results.
+        prompt: The question. `{actual_output}` and the like stand for a field of the test case or, if it has none
+            of that name, an attribute of the metric.
+        reply: A pydantic model with a `score`, from 0 to 1 unless its `ge` and `le` say otherwise. Its `reason`
+            becomes the metric's, and its other fields go to `extra`.
+        model: A `LangChainModel`, a LangChain chat model, or whatever DeepEval's own metrics take.
+        threshold: The lowest passing score, from 0 to 1.
+    """
+
+    name: str
+    prompt: str
+    reply: type[BaseModel]
+    include_reason = True
+    verbose_mode = False
+
+    if TYPE_CHECKING:  # DeepEval's has no annotations, which a strict check would hold against every subclass
+
+        def __init_subclass__(cls, **kwargs: Any) -> None: ...
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        prompt: str | None = None,
+        reply: type[BaseModel] | None = None,
+        model: Judge = None,
+        threshold: float | None = 0.5,
+    ) -> None:
+        # Only what was given is set, or DeepEval's own copying would pass it to a subclass that does not take it.
+        for attribute, value in {"name": name, "prompt": prompt, "reply": reply}.items():
+            if value is not None:
+                setattr(self, attribute, value)
+        self._check_definition()
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise ValueError(
+                f"{self.__name__} reports scores from 0 to 1, whatever the scale of its reply, "
+                f"so its threshold must lie in that range too, not at {threshold}."
+            )
+        self.threshold = threshold
+        self.model, self.using_native_model = initialize_model(
+            LangChainModel(model) if isinstance(model, BaseChatModel) else model
+        )
+        assert self.model is not None
+        self.evaluation_model = self.model.get_model_name()
+        self.extra: dict[str, Any] = {}
+
+    @property
+    def __name__(self) -> str:
+        return self.name if hasattr(self, "name") else type(self).__qualname__.rpartition(".")[2]
+
+    def measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+        with self._measuring() as judge:
+            return self._read(self._ask(judge.generate, test_case))
+
+    async def a_measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+        with self._measuring() as judge:
+            return self._read(await self._ask(judge.a_generate, test_case))
+
+    def is_successful(self) -> bool | None:
+        if self.threshold is None:
+            self.success = None
+        else:
+            self.success = self.error is None and self.score is not None and self.score >= self.threshold
+        return self.success
+
+    def _check_definition(self) -> None:
+        if not placeholders(getattr(self, "prompt", "")):
+            raise ValueError(
+                f"{self.__name__} needs a prompt that shows the judge something, such as "
+                'prompt="Is this polite? {actual_output}". It is a template, not an f-string.'
+            )
+        reply = getattr(self, "reply", None)
+        if not (isinstance(reply, type) and issubclass(reply, BaseModel)):
+            raise TypeError(f"{self.__name__} needs a pydantic model class as its reply, not {reply!r}.")
+        if "score" not in reply.model_fields and not hasattr(reply, "score"):
+            raise TypeError(f"{self.__name__} finds no score in {reply.__name__}. Give it a field or property `score`.")
+        low, high = _scale(reply)
+        if low >= high:
+            raise ValueError(f"{reply.__name__}.score runs from {low} to {high}. Give it both ends: Field(ge=1, le=5).")
+
+    @contextmanager
+    def _measuring(self) -> Iterator[Any]:
+        self.score = self.reason = self.error = self.success = None
+        self.extra = {}
+        try:
+            yield self.model
+        except Exception as error:
+            self.error, self.success = str(error), False
+            raise
+
+    def _ask(self, generate: Any, test_case: LLMTestCase) -> Any:
+        prompt = fill(self.prompt, {name: self._value(name, test_case) for name in placeholders(self.prompt)})
+        if "schema" in inspect.signature(generate).parameters:
+            return generate(prompt, schema=self.reply)
+        return generate(f"{prompt}\n\n{schema_instruction(self.reply)}")
+
+    def _value(self, name: str, test_case: LLMTestCase) -> object:
+        if not hasattr(test_case, name):
+            if hasattr(self, name):
+                return getattr(self, name)
+            raise ValueError(
+                f"The prompt of {self.__name__} has {{{name}}}, which is neither a field of {type(test_case).__name__} "
+                f"nor an attribute of the metric. Correct the name, or write {{{{{name}}}}} to keep the braces."
+            )
+        value = getattr(test_case, name)
+        if value is None or getattr(value, "omitted", False):  # the `input` of an output-only case
+            raise MissingTestCaseParamsError(
+                f"The '{self.__name__}' metric reads '{name}', which this test case lacks. Give the case its {name}."
+            )
+        return value
+
+    def _read(self, answer: Any) -> float:
+        if isinstance(answer, tuple):  # DeepEval's own models add the cost
+            answer, cost = answer
+            self.evaluation_cost = getattr(cost, "value", cost)
+            self.input_tokens = getattr(cost, "input_tokens", None)
+            self.output_tokens = getattr(cost, "output_tokens", None)
+        try:
+            reply: Any = answer if isinstance(answer, self.reply) else parse(str(answer), self.reply)
+        except BadReply as bad:
+            raise JudgeError(f"{self.__name__} has no score: {bad.problem}. Use a more capable model.") from None
+        low, high = _scale(self.reply)
+        if not isinstance(reply.score, int | float) or not low <= reply.score <= high:
+            raise JudgeError(
+                f"{self.__name__} got the score {reply.score!r}, which is off its scale of {low} to {high}. "
+                f"Declare the scale on {self.reply.__name__}.score, as in Field(ge=0, le=10)."
+            )
+        self.score = score = float(reply.score - low) / (high - low)
+        self.reason = getattr(reply, "reason", None)
+        self.extra = reply.model_dump(exclude={"score", "reason"})
+        self.is_successful()
+        return score
+
+
+def _scale(reply: type[BaseModel]) -> tuple[float, float]:
+    field = reply.model_fields.get("score")
+    if field is None:
+        return 0, 1
+    if options := [option for option in get_args(field.annotation) if type(option) in (int, float)]:  # a Literal
+        return min(options), max(options)
+    bounds = {end: getattr(rule, end, None) for rule in field.metadata for end in ("ge", "le") if hasattr(rule, end)}
+    return bounds.get("ge") or 0, 1 if (high := bounds.get("le")) is None else high

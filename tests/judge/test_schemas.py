@@ -1,0 +1,126 @@
+"""Reply models reach each provider in a form that it accepts, and with their meaning."""
+
+import enum
+import functools
+from typing import Any, Literal
+
+import builtin_metrics
+import jsonschema
+import pytest
+from providers import plausible
+from pydantic import BaseModel, Field, RootModel, create_model
+
+from deepeval_ext import LangChainModel
+
+
+class Tone(enum.Enum):
+    POLITE = "丁寧"
+    CURT = "素っ気ない"
+
+
+class Remark(BaseModel):
+    title: str
+    default: Tone = Field(description="The prevailing tone")
+
+
+class Tree(BaseModel):
+    children: list["Tree"]
+
+
+def model_of(annotation, default=...):
+    return create_model("返答", value=(annotation, default))
+
+
+USERS_SHAPES = {
+    "one option": (model_of(Literal["only"]), "only"),
+    "numeric options": (model_of(Literal[1, 2, 3]), 2),
+    "only true": (model_of(Literal[True]), True),
+    "required but nullable": (model_of(str | None), None),
+    "union with null": (model_of(int | str | None), "x"),
+    "free-form dict": (model_of(dict[str, list[int]]), {"a": [1]}),
+    "anything": (model_of(Any), {"a": [None]}),
+    "tuple": (model_of(tuple[int, str]), [1, "a"]),
+    "constrained": (model_of(str, Field(pattern="^A", min_length=2)), "AB"),
+    "bounded list": (model_of(list[int], Field(min_length=2, max_length=3)), [1, 2]),
+    "fields named like keywords": (model_of(Remark | None), {"title": "t", "default": "丁寧"}),
+    "recursive": (model_of(Tree), {"children": [{"children": []}]}),
+}
+
+
+@functools.cache
+def distinct_builtin_models():
+    def shape(model):
+        return str(model.model_json_schema()).replace(model.__name__, "")
+
+    return list({shape(model): model for model in builtin_metrics.reply_models()}.values())
+
+
+def variations(value):
+    """The value with each of its parts in turn replaced or removed."""
+    yield from (None, "other", 7.5, True, [], ["a"], {"k": "v"}, {"k": ["v"]})
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield {name: kept for name, kept in value.items() if name != key}
+            yield from (value | {key: changed} for changed in variations(inner))
+    elif isinstance(value, list) and value:
+        yield from ([changed] for changed in variations(value[0]))
+
+
+def faults(validator, reply):
+    return {jsonschema.exceptions.best_match([error]).validator for error in validator.iter_errors(reply)}
+
+
+def test_every_builtin_schema_keeps_its_meaning(server, judge):
+    assert len(distinct_builtin_models()) > 40
+    for model in distinct_builtin_models():
+        assert isinstance(judge.generate("Judge.", schema=model), model)
+        request = server.requests[-1]
+        sample = plausible(request)
+        stated, sent = (jsonschema.Draft202012Validator(s) for s in (model.model_json_schema(), request.schema))
+        strict = request.body.get("response_format", {}).get("json_schema", {}).get("strict")
+        for reply in variations(sample):
+            if sent.is_valid(reply) and not stated.is_valid(reply):
+                assert faults(stated, reply) == {"additionalProperties"}, (model, reply)
+            elif stated.is_valid(reply) and not sent.is_valid(reply):
+                # Strict mode has the judge write null where it could have left a field out, and add no fields.
+                assert strict and faults(sent, reply) <= {"required", "additionalProperties"}, (model, reply)
+
+
+@pytest.mark.parametrize("shape", USERS_SHAPES)
+def test_users_schema_gets_through(shape, server, judge):
+    model, value = USERS_SHAPES[shape]
+    server.reply_with({"value": value})
+    assert judge.generate("Judge.", schema=model).model_dump(mode="json") == {"value": value}
+    [request] = server.requests
+    jsonschema.validate({"value": value}, request.schema)
+
+
+def test_list_as_the_whole_reply(server, judge):
+    server.reply_with("[1, 2]")
+    assert judge.generate("Count.", schema=RootModel[list[int]]).root == [1, 2]
+
+
+def test_free_form_dict_is_not_closed_by_anthropics_structured_output(server, client):
+    model, value = USERS_SHAPES["free-form dict"]
+    server.reply_with({"value": value})
+    LangChainModel(client("anthropic"), method="json_schema").generate("Judge.", schema=model)
+    jsonschema.validate({"value": value}, server.requests[0].schema)
+
+
+def test_constraint_that_gemini_lacks_is_described_and_still_enforced(server, gemini):
+    model = model_of(str, Field(pattern="^A", description="A code."))
+    server.reply_with({"value": "B"}, {"value": "A"})
+    assert gemini.generate("Judge.", schema=model).value == "A"
+    assert server.requests[0].schema["properties"]["value"]["description"] == 'A code. {"pattern": "^A"}'
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "fault"),
+    [
+        ("google_ai", model_of(Literal["only"]), "const is not supported"),
+        ("vertex_ai", Remark, "allows nothing beside it"),
+    ],
+)
+def test_stand_in_rejects_what_a_plain_adapter_sends(provider, model, fault, client):
+    with pytest.raises(Exception, match=fault):
+        client(provider).with_structured_output(model).invoke("Judge.")
