@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,15 @@ start = time.process_time()
 documents = [json.loads(content) for content in contents]
 print(time.process_time() - start)
 """
-# Resolves when the browser has drawn the frame that follows the change.
+# Each of these two gives its time once the browser has drawn the result.
+OPEN = """async () => {
+  const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  while (!document.querySelector(".case")) await drawn();
+  document.querySelector(".case > summary").click();
+  while (!document.querySelector(".detail")) await drawn();
+  await drawn();
+  return performance.now();
+}"""
 FILTER = """async ([name, value]) => {
   const field = document.getElementById("filters").elements[name], start = performance.now();
   field.value = value;
@@ -138,11 +145,8 @@ def page_times(folder, chromium):
         browser = playwright.chromium.launch(executable_path=chromium, args=offline)
         for _ in range(3):
             page = browser.new_page()
-            start = time.perf_counter()
             page.goto((folder / "report.html").as_uri())
-            page.locator(".case > summary").first.click()
-            page.locator(".detail").wait_for()
-            loads.append(time.perf_counter() - start)
+            loads.append(page.evaluate(OPEN) / 1000)
             times = []
             for name, value, shown in steps:
                 times.append(page.evaluate(FILTER, [name, value]) / 1000)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import zlib
 from collections.abc import Iterable
 from importlib import resources
 from itertools import islice
@@ -27,25 +28,35 @@ _ROWS_PER_BLOCK = 500  # a browser caps the length of one string, and a large ru
 
 
 def write_page(overview: Data, rows: Iterable[Data], path: Path) -> None:
-    style, script = _asset("report.css"), "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
     # The browser itself then refuses to load or run anything but these two.
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
     head, tail = (
         Template(part).substitute(policy=policy, style=style, script=script).encode()
         for part in _asset("report.html").split("<!-- data -->")
     )
+    rows = iter(rows)
+    blocks = iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])
     with path.open("wb") as file:
-        file.write(head + _block("overview", overview))
-        rows = iter(rows)
-        while some := list(islice(rows, _ROWS_PER_BLOCK)):
-            file.write(_block("rows", some))
+        file.write(head + _plain(overview) + _plain(next(blocks, [])))
+        # Browsers read megabytes of page slowly and unpack them fast. A small report stays text that can be searched.
+        file.writelines(map(_packed, blocks))
         file.write(tail)
 
 
-def _block(kind: str, data: Any) -> bytes:
+def _plain(data: Any) -> bytes:
+    return b'<script class="data" type="application/json">%s</script>\n' % _json(data).replace(b"<", rb"\u003c")
+
+
+def _packed(data: Any) -> bytes:
+    return b'<script class="data" type="application/zlib">%s</script>\n' % base64.b64encode(
+        zlib.compress(_json(data), 1)
+    )
+
+
+def _json(data: Any) -> bytes:
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=fields)
-    inert = text.encode("utf-8", "backslashreplace").replace(b"<", rb"\u003c")
-    return b'<script type="application/json" data-kind="%s">%s</script>\n' % (kind.encode(), inert)
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _asset(name: str) -> str:

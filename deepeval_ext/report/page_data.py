@@ -10,13 +10,13 @@ from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
 from deepeval_ext.analysis.gate import CasePair, Comparison
 from deepeval_ext.analysis.summary import summarise
 from deepeval_ext.report import wording
-from deepeval_ext.results.models import Case, Record, Run
+from deepeval_ext.results.models import Case, MetricResult, Record, Run
 
 Data = dict[str, Any]
-# The page gets these in another form: results in one list, and the older keys under today's names.
+# The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.
 _RESHAPED = frozenset(
-    {"metrics_data", "expectations_data", "additional_metadata", "turn_pairs"}
-    | {"multimodal_input", "multimodal_actual_output"}
+    {"metrics_data", "expectations_data", "success", "order"}
+    | {"additional_metadata", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
 )
 
 
@@ -91,18 +91,29 @@ def rows(cases: list[RepeatedCase], comparison: Comparison | None) -> Iterator[D
 
 def _row(case: Case, group: int, earlier_scores: dict[int, float | None]) -> Data:
     labelled = case.labelled_results()
-    results = [
-        dict(fields(result), label=label, place=place, status=result.status, was=earlier_scores.get(id(result)))
-        for label, place, result in labelled
-    ]
+    results = [_result(result, label, place, earlier_scores.get(id(result))) for label, place, result in labelled]
     row = fields(case)
     if case.trace:
         positions = {id(result): position for position, (_, _, result) in enumerate(labelled)}
         row["trace"] = [
-            fields(span) | {"results": [positions[id(result)] for result in span.metrics_data or ()]}
+            fields(span)
+            | {
+                "input": span.input,
+                "output": span.output,
+                "results": [positions[id(result)] for result in span.metrics_data or ()],
+            }
             for span in case.trace.spans
         ]
     return {"title": case.given_name, "group": group, "case": row, "results": results}
+
+
+def _result(result: MetricResult, label: str, place: str, earlier_score: float | None) -> Data:
+    data = dict(fields(result), label=label, status=result.status)
+    if place:
+        data["place"] = place
+    if earlier_score is not None:
+        data["was"] = earlier_score
+    return data
 
 
 def _against_baseline(pair: CasePair, repeat: int) -> Data:
@@ -114,8 +125,12 @@ def _against_baseline(pair: CasePair, repeat: int) -> Data:
 
 
 def fields(record: Record) -> Data:
-    """A record's keys that have a value. Those that this release does not know go under `other`."""
-    known = {key: value for key, value in record.__dict__.items() if value is not None and key not in _RESHAPED}
+    """A record's keys, less those that are null or false. Those that this release does not know go under `other`."""
+    known = {
+        key: value
+        for key, value in record.__dict__.items()
+        if value is not None and value is not False and key not in _RESHAPED
+    }
     if record.__pydantic_extra__:
         known["other"] = record.__pydantic_extra__
     return known

@@ -39,6 +39,7 @@ def report(browser):
         cli("report", *arguments, "-o", "report.html")
         page.goto("about:blank")
         page.goto(f"{Path('report.html').absolute().as_uri()}#{state}")
+        page.locator("#list > *").first.wait_for()
         return page
 
     yield open_report
@@ -188,8 +189,11 @@ def test_the_keyboard_is_enough(report):
 
 
 def test_a_large_run_is_paged_and_a_link_finds_its_case(report):
-    page = report(save("run.json", [case(f"q{n}", result(1)) for n in range(1, 651)]), state="case=555")
+    page = report(
+        save("run.json", [case(f"q{n}", result(1), actualOutput=AWKWARD) for n in range(1, 651)]), state="case=555"
+    )
     expect(page.locator(".case[open] .title")).to_have_text("q555")
+    expect(page.locator(".detail")).to_contain_text("<img src=x onerror=alert(1)> [/red]")
     page.get_by_role("button", name="Next").click()
     assert titles(page) == [f"q{n}" for n in range(601, 651)]
 

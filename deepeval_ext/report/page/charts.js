@@ -33,14 +33,12 @@ function histogram({ low, high, bins }, thresholds) {
       ),
     ),
   );
-  const lines = thresholds
-    .slice(0, 10)
-    .map((value) =>
-      h("span.threshold", {
-        title: `Threshold ${figure(value)}`,
-        style: { left: along((value - low) / (high - low)) },
-      }),
-    );
+  const lines = thresholds.slice(0, 10).map((value) =>
+    h("span.threshold", {
+      title: `Threshold ${figure(value)}`,
+      style: { left: along((value - low) / (high - low)) },
+    }),
+  );
   return h(
     "div.histogram",
     { role: "img", "aria-label": `Distribution of scores from ${figure(low)} to ${figure(high)}` },

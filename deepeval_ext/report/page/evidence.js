@@ -1,8 +1,17 @@
 // One metric result: its reason, its params, its working, and what its judge was asked and said.
 // A metric's own `extra` may replace any of the layer's keys, so whatever has another shape is shown as it is.
 
-const JUDGED_LISTS = ["statements", "claims", "opinions", "extracted_pii", "advices", "misuses", "role_violations"];
-const JUDGED_KEYS = ["statement", "claim", "quote", "condition", "question"];
+const JUDGED_LISTS = [
+  "statements",
+  "claims",
+  "opinions",
+  "extracted_pii",
+  "advices",
+  "misuses",
+  "role_violations",
+  "user_intentions",
+];
+const JUDGED_KEYS = ["statement", "claim", "quote", "condition", "question", "ai_message"];
 
 const isListOf = (value, test) => Array.isArray(value) && value.length > 0 && value.every(test);
 const spaced = (key) => capital(key.replaceAll("_", " ") || " ");
@@ -12,6 +21,7 @@ function judgedBy(verdicts, evidence, result, source) {
   const given = {
     "Contextual Precision": source.retrieval_context,
     Hallucination: source.context,
+    "Argument Correctness": source.tools_called,
     "Prompt Alignment": result.extra.params?.prompt_instructions,
   };
   const candidates = [...JUDGED_LISTS.map((key) => [evidence[key], key]), [given[result.name]]];

@@ -1,13 +1,19 @@
 // The page's state, which lives in the URL, and the controls that change it.
 
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 50;
 const MOST_SUGGESTIONS = 300;
 const FILTERS = ["q", "status", "change", "metric", "tag", "param", "sort"];
 
-const embedded = (kind) =>
-  Array.from(document.querySelectorAll(`script[data-kind="${kind}"]`), (script) => JSON.parse(script.textContent));
-const [run] = embedded("overview");
-const rows = embedded("rows").flat();
+async function readBlock(block) {
+  if (block.type === "application/json") return JSON.parse(block.textContent);
+  const packed = atob(block.textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = packed.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const [run, ...blocks] = await Promise.all(Array.from(document.querySelectorAll("script.data"), readBlock));
+const rows = blocks.flat();
 rows.forEach((row, index) => (row.index = index));
 const repeatsOf = Map.groupBy(rows, (row) => row.group);
 const knownParams = paramUses(rows);
