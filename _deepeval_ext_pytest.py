@@ -18,9 +18,10 @@ invocations: list["Invocation"] = []
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    invocations.append(Invocation(config))
-    config.pluginmanager.register(invocations[-1])
-    config.add_cleanup(invocations.pop)
+    invocation = Invocation(config)
+    invocations.append(invocation)
+    config.pluginmanager.register(invocation)
+    config.add_cleanup(lambda: invocations.remove(invocation))
 
 
 class Invocation:

@@ -24,3 +24,9 @@ def _work_outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("DEEPEVAL_RESULTS_FOLDER", "CONFIDENT_API_KEY"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Reads the runs that `evaluate()` saved in this test, oldest first."""
+    return lambda: Sandbox(tmp_path).runs(".deepeval-ext/runs")

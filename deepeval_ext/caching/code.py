@@ -65,7 +65,7 @@ def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[tuple[str, int], ...]
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             for known, more in zip((global_names, imports, all_names), _names(inner), strict=True):
-                known.extend(more)  # type: ignore[attr-defined]
+                known.extend(more)
     return tuple(global_names), tuple(imports), tuple(all_names)
 
 

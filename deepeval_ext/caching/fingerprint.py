@@ -171,10 +171,13 @@ def _fields(cls: type[BaseModel]) -> Iterable[tuple[str, Any]]:
 def _is_pure_python(kind: type) -> bool:
     """Whether all that an instance holds is in its attributes."""
     is_heap_type, is_immutable_type = 1 << 9, 1 << 8
-    return all(
-        base.__flags__ & is_heap_type and not base.__flags__ & is_immutable_type and not _has_c_constructor(base)
-        for base in kind.__mro__[:-1]
-    ) and kind is not object
+    return (
+        all(
+            base.__flags__ & is_heap_type and not base.__flags__ & is_immutable_type and not _has_c_constructor(base)
+            for base in kind.__mro__[:-1]
+        )
+        and kind is not object
+    )
 
 
 def _has_c_constructor(base: type) -> bool:

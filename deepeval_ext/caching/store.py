@@ -30,7 +30,9 @@ class Store:
             return None
         with self._guarded():
             database = self._open()
-            for value, used_at in database.execute("SELECT value, used_at FROM entries WHERE key = ?", [key]).fetchall():
+            for value, used_at in database.execute(
+                "SELECT value, used_at FROM entries WHERE key = ?", [key]
+            ).fetchall():
                 if used_at < time.time() - _DAY:
                     with database:
                         database.execute("UPDATE entries SET used_at = ? WHERE key = ?", [time.time(), key])
@@ -54,7 +56,7 @@ class Store:
             self._home.create()
             database = self._connection = sqlite3.connect(self._home.cache, timeout=30, check_same_thread=False)
             # A rollback journal works on network drives too. Without fsync it survives a kill, if not a power cut.
-            database.execute("PRAGMA journal_mode = TRUNCATE")
+            database.execute("PRAGMA journal_mode = PERSIST")
             database.execute("PRAGMA synchronous = OFF")
             with database:
                 database.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB, used_at REAL)")

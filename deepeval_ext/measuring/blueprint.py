@@ -111,7 +111,9 @@ class Blueprint:
             return True
         if is_value(value):
             return bool(kept == value)
-        argument = self.record.call.recorded.get(slot, self._signature.inherited.get(name)) if self.record.call else None
+        argument = (
+            self.record.call.recorded.get(slot, self._signature.inherited.get(name)) if self.record.call else None
+        )
         return type(kept) is type(value) and (argument is None or not is_value(argument))
 
     def _construct(self, from_attributes: dict[Slot, Any], copies: dict[int, Any]) -> Any:
@@ -208,4 +210,6 @@ def _is_bound_to(value: Any, metric: Any) -> bool:
 
 
 def _is_g_eval(metric: Any) -> bool:
-    return any(cls.__name__.endswith("GEval") and cls.__module__.startswith("deepeval.") for cls in type(metric).__mro__)
+    return any(
+        cls.__name__.endswith("GEval") and cls.__module__.startswith("deepeval.") for cls in type(metric).__mro__
+    )

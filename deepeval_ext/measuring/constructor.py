@@ -3,12 +3,11 @@
 import difflib
 import inspect
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import count
 from types import GeneratorType
 from typing import Any
 
-from deepeval_ext.measuring.objects import attributes, clone, is_container, parts
+from deepeval_ext.measuring.objects import attributes, clone, is_container, parts, per_class
 
 
 class Signature:
@@ -23,7 +22,7 @@ class Signature:
         """The same for every class that it inherits from."""
 
 
-@lru_cache(maxsize=1024)
+@per_class
 def signature_of(cls: type) -> Signature:
     return Signature(cls)
 
@@ -38,7 +37,8 @@ def _named(parameters: list[inspect.Parameter]) -> dict[str, Any]:
 
 def aliases_of(metric: Any) -> dict[str, str]:
     """The `param_aliases` of a metric's classes. A wrong entry is refused."""
-    cls, aliases = type(metric), {}
+    cls = type(metric)
+    aliases: dict[str, str] = {}
     for base in reversed(cls.__mro__):
         declared = vars(base).get("param_aliases") or {}
         if not isinstance(declared, dict) or not all(isinstance(n, str) for n in (*declared, *declared.values())):
@@ -107,7 +107,7 @@ class Call:
             self.kept = {id(made): self._originals[key] for key, made in self._clones.items() if key in held}
             # An iterator that the metric keeps is its to use up, as in stock DeepEval.
             self.recorded |= {slot: self._passed[slot] for slot in replayed if id(self._passed[slot]) in held}
-        self._passed = self._clones = {}
+        self._passed, self._clones = {}, {}
         self._originals = {key: value for key, value in self._originals.items() if not is_container(value)}
 
     def as_given(self) -> dict[int | str, Any]:

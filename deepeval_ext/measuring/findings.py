@@ -52,18 +52,15 @@ class Findings:
         classes = type(self._metric).__mro__
         if not any(_is_built_in(cls) for cls in classes):
             return None
-        record = record_of(self._metric)
+        return {name: value for name, value in attributes(self._metric).items() if self._is_evidence(name, value)}
+
+    def _is_evidence(self, name: str, value: Any) -> bool:
+        if value is None or name.startswith("_") or name in RESULTS or name in RUN_MODES:
+            return False
+        if name == "evaluation_steps" or self._before.get(name) is not value:
+            return True
         # A metric that ran to its end rewrote all that it wrote before, though perhaps with the very same object.
-        always = {"evaluation_steps"} | (set() if self._failed else record.made_by_measuring)
-        return _present(
-            {
-                name: value
-                for name, value in attributes(self._metric).items()
-                if not (name.startswith("_") or name in RESULTS or name in RUN_MODES)
-                and (name in always or name not in self._before or self._before[name] is not value)
-            },
-            keep_empty=True,
-        )
+        return not self._failed and not record_of(self._metric).is_configured(name)
 
 
 def apply_usage(metric: Any, calls: Sequence[JudgeCall]) -> None:
@@ -93,8 +90,8 @@ def _is_built_in(cls: type) -> bool:
     return cls.__module__.startswith("deepeval.") and cls not in metric_bases and "measure" in vars(cls)
 
 
-def _present(values: dict[str, Any], keep_empty: bool = False) -> dict[str, Any]:
-    return {name: v for name, v in values.items() if v is not None and (keep_empty or type(v) is not dict or v)}
+def _present(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: v for name, v in values.items() if v is not None and (type(v) is not dict or v)}
 
 
 def _as_object(own: Any) -> dict[str, Any]:

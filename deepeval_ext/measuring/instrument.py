@@ -31,8 +31,9 @@ def instrument(cls: type) -> None:
             continue
         with _lock:
             owner = next(base for base in cls.__mro__ if name in vars(base))
-            if vars(owner)[name] is function:  # not a static method, and no other thread got here first
-                setattr(owner, name, _wrap(name, function))
+            member = vars(owner)[name]
+            if not isinstance(member, staticmethod) and not _is_ours(member):  # another thread may have been first
+                setattr(owner, name, _wrap(name, function, member))
                 _wrapped.setdefault(owner, set()).add(name)
 
 
@@ -51,7 +52,7 @@ def _is_ours(function: Any) -> bool:
     return getattr(function, _MARK, (None, None))[1] == id(function)
 
 
-def _wrap(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def _wrap(name: str, function: Callable[..., Any], member: Any) -> Callable[..., Any]:
     def plain(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         return _call(name, function, self, args, kwargs)
@@ -62,7 +63,7 @@ def _wrap(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
     is_async = name == "a_measure" or inspect.iscoroutinefunction(function)
     wrapper = functools.wraps(function)(awaitable if is_async else plain)
-    setattr(wrapper, _MARK, (function, id(wrapper)))
+    setattr(wrapper, _MARK, (member, id(wrapper)))
     return wrapper
 
 

@@ -101,6 +101,7 @@ def _measuring(metric: Any, args: tuple[Any, ...], kwargs: dict[str, Any], is_as
         finally:
             record.running = None
             if measurement.abandoned_for:
+                record.clear_results(metric)
                 raise Abandoned
             apply_usage(metric, measurement.calls)
             measurement.findings = Findings(metric, before, measurement.calls, failed=measurement.error is not None)

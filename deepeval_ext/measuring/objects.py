@@ -1,6 +1,7 @@
 """Looking into users' objects without running their code."""
 
 import copy
+import os
 import re
 import site
 import sys
@@ -14,7 +15,9 @@ from enum import Enum
 from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 RECORD = "_deepeval_ext"
 """The attribute in which a metric carries its record."""
@@ -44,7 +47,7 @@ def attributes(instance: Any) -> dict[str, Any]:
     """The instance's own attributes, slots included."""
     found = dict(getattr(instance, "__dict__", ()))
     found.pop(RECORD, None)
-    for name in _slots(type(instance)):  # type: ignore[arg-type]
+    for name in _slots(type(instance)):
         with suppress(AttributeError):
             found[name] = object.__getattribute__(instance, name)
     return found
@@ -52,13 +55,17 @@ def attributes(instance: Any) -> dict[str, Any]:
 
 def put(instance: Any, name: str, value: Any) -> None:
     """Store an attribute as it is, past any property or `__setattr__`."""
-    if name in _slots(type(instance)):  # type: ignore[arg-type]
+    if name in _slots(type(instance)):
         object.__setattr__(instance, name, value)
     else:
         vars(instance)[name] = value
 
 
-@lru_cache(maxsize=1024)
+def per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    return lru_cache(maxsize=1024)(function)
+
+
+@per_class
 def _slots(cls: type) -> frozenset[str]:
     declared = (vars(base).items() for base in cls.__mro__ if "__slots__" in vars(base))
     names = (name for members in declared for name, member in members if type(member) is MemberDescriptorType)
@@ -158,4 +165,5 @@ def is_library_file(file: str) -> bool:
 @lru_cache(maxsize=1)
 def library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages()]
-    return tuple(str(Path(folder) / "_")[:-1] for folder in (*folders, Path(__file__).parents[1]))
+    folders.append(str(Path(__file__).parents[1]))  # this package, even when it is installed editable
+    return tuple(os.path.join(folder, "") for folder in folders)

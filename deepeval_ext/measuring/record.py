@@ -66,9 +66,12 @@ class Record:
     def is_measuring(self) -> bool:
         return self._holds > 0
 
-    @property
-    def made_by_measuring(self) -> set[str]:
-        return self.written - self._before.keys()
+    def is_configured(self, name: str) -> bool:
+        return name in self._before
+
+    def has_no_score_yet(self, metric: Any) -> bool:
+        """Whether its score is still the one that it was built with, or that of a thread that was left behind."""
+        return self.running is not None or metric.score is self._before.get("score", type(metric).score)
 
     def clear_results(self, metric: Any) -> None:
         own = vars(metric)

@@ -1,6 +1,9 @@
 """One finished case, as it goes into the journal."""
 
+from enum import Enum
 from typing import Any
+
+from pydantic import BaseModel
 
 from deepeval_ext.measuring.measurement import Measurement
 from deepeval_ext.measuring.scopes import Case
@@ -9,6 +12,8 @@ from deepeval_ext.patching import find
 from deepeval_ext.results.secrets import MASK, Secrets
 from deepeval_ext.results.totals import SPAN_KINDS, results
 from deepeval_ext.results.values import case_to_json
+
+_KEPT_AS_THEY_ARE = {"extra", "expectations", "images_mapping", "multimodal_input", "multimodal_input_actual_output"}
 
 
 def is_conversation(api_case: Any) -> bool:
@@ -62,9 +67,22 @@ def to_record(api_case: Any, status: str, secrets: Secrets) -> dict[str, Any]:
     return record | {"status": status}
 
 
-def for_deepeval(api_case: Any, record: dict[str, Any]) -> Any:
+def for_deepeval(api_case: Any, record: dict[str, Any], secrets: Secrets) -> Any:
     """The case that DeepEval keeps, for its own files and uploads: like ours, free of secrets and cycles."""
     has_free_form = record.keys() & {"metadata", "additionalMetadata", "trace", "toolsCalled", "expectedTools", "turns"}
-    if not has_free_form and MASK not in str(record):
-        return api_case
-    return type(api_case).model_validate(record | {"success": api_case.success})
+    return _cleaned(api_case, secrets) if has_free_form or MASK in str(record) else api_case
+
+
+def _cleaned(value: Any, secrets: Secrets) -> Any:
+    if isinstance(value, Enum):
+        return value
+    if _is_deepevals_model(value):
+        fields = {name: item for name, item in vars(value).items() if name not in _KEPT_AS_THEY_ARE}
+        return value.model_copy(update={name: _cleaned(item, secrets) for name, item in fields.items()})
+    if isinstance(value, list) and all(map(_is_deepevals_model, value)):
+        return [_cleaned(item, secrets) for item in value]
+    return value if isinstance(value, float) else case_to_json(value, secrets)
+
+
+def _is_deepevals_model(value: Any) -> bool:
+    return isinstance(value, BaseModel) and type(value).__module__.startswith("deepeval.")

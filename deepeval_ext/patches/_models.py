@@ -39,7 +39,7 @@ def _set(model: type[BaseModel], name: str, field: FieldInfo | None) -> None:
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type(BaseModel)):
-        yield annotation  # type: ignore[misc]
+        yield annotation
     for inner in get_args(annotation):
         yield from _models_in(inner)
 

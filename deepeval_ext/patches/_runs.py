@@ -171,7 +171,7 @@ def hand_to_deepeval_cli(recorder: Recorder, assembly: Assembly) -> None:
         return
     document = assembly.document("complete", time.time())
     for name in ("testCases", "conversationalTestCases"):
-        document[name] = [case for case in document[name] if case.get("metricsData") or case.get("trace")]
+        document[name] = [case for case in document[name] if case["status"] != "skipped" or "trace" in case]
     manager().test_run = find("TestRun", "test_run").model_validate(document)
     manager().save_to_disk = True
     after_pytest[:] = [recorder]

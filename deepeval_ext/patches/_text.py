@@ -11,11 +11,13 @@ _EMOJI_CODE = re.compile(r":(?=([^\s:]+:))")
 
 def printable(text: str) -> str:
     """Half an emoji cannot be encoded, and a control code would be obeyed: both are shown as escapes."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def as_markup(text: str) -> str:
-    text = _EMOJI_CODE.sub(_defuse, printable(text))
+    text = printable(text)
+    if text.count(":") > 1:
+        text = _EMOJI_CODE.sub(_defuse, text)
     return escape(text) if "[" in text or text.endswith("\\") else text
 
 

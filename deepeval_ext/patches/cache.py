@@ -5,6 +5,7 @@ run did not use, and is deleted by `write_cache=False`. Here each result is one 
 whole case, the metric's real configuration and code, and the hyperparameters.
 """
 
+import copy
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
@@ -73,7 +74,9 @@ def _evaluate(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
 @contextmanager
 def _using_cache(wrapped: Any, args: Args, kwargs: Kwargs) -> Iterator[None]:
     __tracebackhide__ = True
-    config, metrics, classifiers = (argument(wrapped, args, kwargs, n) for n in ("cache_config", "metrics", "classifiers"))
+    config, metrics, classifiers = (
+        argument(wrapped, args, kwargs, n) for n in ("cache_config", "metrics", "classifiers")
+    )
     reads = config.use_cache if config else argument(wrapped, args, kwargs, "use_cache")
     writes = config.write_cache if config else argument(wrapped, args, kwargs, "save_to_disk")
     plugin, cache = _runs.pytest_run(), None
@@ -155,6 +158,11 @@ def _cache_test_case(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -
         entries.flush()
 
 
+def _deepcopy(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    """DeepEval copies each result for its own cache, which is no longer written; `extra` would make that slow."""
+    return copy.copy(args[0]) if type(args[0]).__name__ == "MetricData" else wrapped(*args, **kwargs)
+
+
 def _leave_stocks_files_alone(_wrapped: Any, _instance: Any, _args: Args, _kwargs: Kwargs) -> None:
     return None
 
@@ -168,6 +176,7 @@ PATCH = Patch(
         Seam("a_execute_test_cases", _a_execute),
         Seam("create_api_test_case", _open_case, within="evaluate"),
         Seam("create_metric_data", _create_metric_data),
+        Seam("deepcopy", _deepcopy, within="evaluate", optional=True),
         Seam("Cache.get_metric_data", _get_metric_data, takes=("metric", "cached_test_case"), within="test_run"),
         Seam("TestRunCacheManager.get_cached_test_case", _get_cached_test_case, takes=("test_case",)),
         Seam("TestRunCacheManager.cache_test_case", _cache_test_case, takes=("new_cache_test_case",)),

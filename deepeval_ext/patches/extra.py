@@ -67,7 +67,7 @@ class _EmptyExtra:
 
     def __get__(self, metric: Any, owner: Any = None) -> Any:
         try:
-            return super(self._base, owner if metric is None else metric).extra  # type: ignore[arg-type,misc]
+            return super(self._base, owner if metric is None else metric).extra  # type: ignore[arg-type]
         except AttributeError:
             if metric is None:  # or a dataclass would take this object for a default
                 raise

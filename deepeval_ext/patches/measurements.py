@@ -13,6 +13,7 @@ import wrapt
 
 from deepeval_ext.measuring import instrument
 from deepeval_ext.measuring.objects import is_metric, metric_bases
+from deepeval_ext.measuring.record import record_of
 from deepeval_ext.measuring.scopes import Case, batch_of, current_case, open_case, setting
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, Unavailable, argument, find
 
@@ -37,7 +38,7 @@ def _watch_construction(base: type) -> None:
     # Deleting a `__new__` leaves the class unable to take arguments, so this one stays after `revert()`, inert.
     if base not in _watched:
         _watched.add(base)
-        base.__new__ = staticmethod(__new__)  # type: ignore[assignment]
+        base.__new__ = staticmethod(__new__)  # type: ignore[method-assign]
 
 
 def _setup(undo: ExitStack) -> None:
@@ -120,7 +121,8 @@ def _as_measured(metric: Any, case: Case) -> Any:
         if _before_measuring.get():
             return _Errored(metric, NOT_MEASURED)
         # A score may also come from the cache, or from a request that DeepEval batched.
-        if metric.error is not None or metric.score is None or case.cut_short:
+        is_untouched = metric.score is None or (case.cut_short and record_of(metric).has_no_score_yet(metric))
+        if metric.error is not None or is_untouched:
             return _Errored(metric, metric.error or NOT_MEASURED)
         return metric
     cause = measurement.error or measurement.abandoned_for

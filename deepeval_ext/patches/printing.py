@@ -17,9 +17,9 @@ from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
 from deepeval_ext.results.labels import labels
 from deepeval_ext.results.totals import SPAN_KINDS
 
-_TEXT = ("name", "input", "actual_output", "expected_output", "context", "retrieval_context", "role", "content")
-_TEXT += ("reason", "error", "evaluation_model", "label", "expected_label", "user_id", "comments", "alias")
-_NESTED = ("test_cases", "conversational_test_cases", "metrics_data", "classifications", "turns", "tools_called")
+_PRINTED = {"name", "input", "actual_output", "expected_output", "context", "retrieval_context", "role", "content"}
+_PRINTED |= {"reason", "error", "evaluation_model", "label", "expected_label", "user_id", "comments", "alias"}
+_PRINTED |= {"test_cases", "conversational_test_cases", "metrics_data", "classifications", "turns", "tools_called"}
 
 _asserting = ContextVar("deepeval_ext.asserting", default=False)
 
@@ -33,13 +33,14 @@ def _shown(value: Any, convert: Callable[[str], str], label: bool = True) -> Any
         return value if all(new is old for new, old in zip(items, value, strict=True)) else items
     fields = getattr(value, "__dict__", {})
     changes = {}
-    for name in fields.keys() & {*_TEXT, *_NESTED}:
-        item = fields[name]
-        if name == "metrics_data" and label and item:
+    for name in fields.keys() & _PRINTED:
+        if (item := fields[name]) is None:
+            continue
+        if name == "metrics_data" and label:
             item = _labelled(item)
-        elif name in ("input", "actual_output") and not isinstance(item, str | None):
+        elif name in ("input", "actual_output") and not isinstance(item, str):
             item = str(item)  # a span's arguments, which DeepEval prints as `str` gives them
-        if item is not None and (new := _shown(item, convert, label)) is not fields[name]:
+        if (new := _shown(item, convert, label)) is not fields[name]:
             changes[name] = new
     return _changed(value, changes) if changes else value
 

@@ -112,7 +112,7 @@ def _update_test_run(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> 
     case = current_case() or Case(test_case, api_case)
     evaluation.open_cases.pop(case, None)
     record = _journal(evaluation, case, api_case)
-    return wrapped(for_deepeval(api_case, record) if record else api_case, test_case)
+    return wrapped(for_deepeval(api_case, record, case.secrets) if record else api_case, test_case)
 
 
 def _journal(evaluation: Evaluation, case: Case, api_case: Any, raised: BaseException | None = None) -> Any:

@@ -6,15 +6,18 @@ Every span then reports whichever score was written last. Here each span, and ea
 from typing import Any
 
 from deepeval_ext.measuring.objects import is_metric
+from deepeval_ext.measuring.record import record_of
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, find
 
 _SPAN_EXECUTORS = ("_a_execute_span_test_case", "a_execute_span_test_case")
 
 
 def _with_own_metrics(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    holder = argument(wrapped, args, kwargs, "span") or argument(wrapped, args, kwargs, "trace")
+    span = argument(wrapped, args, kwargs, "span")
+    holder, copy_metrics = span or argument(wrapped, args, kwargs, "trace"), find("copy_metrics", "metrics.utils")
     if holder.metrics and all(map(is_metric, holder.metrics)):
-        holder.metrics = find("copy_metrics", "metrics.utils")(holder.metrics)
+        # DeepEval has copied those that were given to `evals_iterator`, and goes on to read those copies.
+        holder.metrics = [m if not span and record_of(m).origin else copy_metrics([m])[0] for m in holder.metrics]
     return wrapped(*args, **kwargs)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from importlib import import_module
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import wrapt
@@ -15,7 +15,7 @@ from deepeval_ext.patching.declarations import Args, Kwargs, Seam, Unavailable
 
 Site = tuple[Any, str]
 _ABSENT = object()
-_signatures: dict[CodeType, list[inspect.Parameter]] = {}
+_signatures: dict[tuple[str, str], dict[str, tuple[int, Any]]] = {}
 
 
 def find(name: str, within: str = "") -> Any:
@@ -31,15 +31,14 @@ def argument(function: Any, args: Args, kwargs: Kwargs, name: str) -> Any:
     """What a call passes as `name`, or its default. None if this release's function has no such parameter."""
     if name in kwargs:
         return kwargs[name]
-    code = inspect.unwrap(function).__code__
-    if code not in _signatures:
-        _signatures[code] = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
-    for position, parameter in enumerate(_signatures[code]):
-        if parameter.name == name:
-            if position < len(args):
-                return args[position]
-            return None if parameter.default is parameter.empty else parameter.default
-    return None
+    key = function.__module__, function.__qualname__
+    if key not in _signatures:
+        parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+        _signatures[key] = {
+            p.name: (at, None if p.default is p.empty else p.default) for at, p in enumerate(parameters)
+        }
+    position, default = _signatures[key].get(name, (len(args), None))
+    return args[position] if position < len(args) else default
 
 
 def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> None:

@@ -78,7 +78,9 @@ class Assembly:
             "runDuration": finished_at - started_at,
             **fields,
             **lists,
-            **totals(json.loads(e.line)["case"] for e in chain(self._lists[_SINGLE_TURN], self._lists[_CONVERSATIONAL])),
+            **totals(
+                json.loads(e.line)["case"] for e in chain(self._lists[_SINGLE_TURN], self._lists[_CONVERSATIONAL])
+            ),
         }
 
     def _set_aside_replaced_attempts(self, tests: dict[str | None, str]) -> None:

@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _LONGEST_VALUE = 60
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def labels(metrics: Sequence[tuple[str, Mapping[str, Any]]]) -> list[str]:
     """A label for each (name, params) of one case: the name, with the params in which its namesakes differ."""
     labelled = [_label(name, params, [p for n, p in metrics if n == name]) for name, params in metrics]
+    if len(set(labelled)) == len(labelled):
+        return labelled
     totals, seen = Counter(labelled), Counter[str]()
     numbered = []
     for label in labelled:
@@ -27,6 +30,6 @@ def _label(name: str, params: Mapping[str, Any], namesakes: list[Mapping[str, An
 
 
 def _short(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = _encode(value)
     half = _LONGEST_VALUE // 2
     return text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}"

@@ -20,7 +20,7 @@ _SHORTEST = 6
 
 
 @lru_cache(maxsize=4096)
-def is_secret_name(name: str, *, or_token: bool = False) -> bool:
+def is_secret_name(name: str, or_token: bool = False) -> bool:
     """`api_key` and `accessToken` are; `max_tokens` is not. In data a bare `token` is usually a word, so it opts in."""
     words = _WORD_BREAK.sub("_", name).lower()
     return bool(_SECRET_NAME.search(words) or (or_token and _TOKEN_NAME.search(words)))

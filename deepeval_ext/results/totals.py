@@ -15,7 +15,7 @@ def spans(case: Json) -> Iterator[tuple[str, Json]]:
             yield kind, span
 
 
-def results(case: Json) -> Iterator[Json]:
+def results(case: Json) -> Iterator[Any]:
     """A case's own metric results, then those of its spans."""
     yield from case.get("metricsData") or ()
     for _, span in spans(case):

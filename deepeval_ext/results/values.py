@@ -7,6 +7,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from enum import Enum
+from pathlib import PurePath
 from typing import Any
 
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
@@ -85,9 +86,12 @@ class _Converter:
             self._path.remove(id(value))
 
     def _compound(self, value: Any, secret: bool) -> Any:
-        if isinstance(value, dict | Mapping):
-            return {self._key(key): self._value(item, self._is_secret(key)) for key, item in list(value.items())}
-        if isinstance(value, list | tuple | deque | ValuesView):
+        if isinstance(value, (dict, Mapping)):
+            pairs = list(value.items())
+            return {self._key(key): self._value(item, secret or self._is_secret(key)) for key, item in pairs}
+        if isinstance(value, BaseModel):
+            return self._value(self._unpack(value), secret)
+        if isinstance(value, (list, tuple, deque, ValuesView)):
             return [self._value(item, secret) for item in list(value)]
         if isinstance(value, Set):
             items = [self._value(item, secret) for item in list(value)]
@@ -106,6 +110,8 @@ class _Converter:
         return self._value(self._unpack(value), secret)
 
     def _unpack(self, value: Any) -> Any:
+        if isinstance(value, PurePath):
+            return str(value)
         if isinstance(value, type):
             return value.__name__
         if _is_client(value):
@@ -115,11 +121,13 @@ class _Converter:
         return type(value).__name__ if isinstance(value, Iterator) else to_jsonable_python(value)
 
     def _key(self, key: Any) -> str:
+        if type(key) is str and key.isidentifier() and key not in self._secrets.values:
+            return key
         converted = self._value(key)
         return converted if isinstance(converted, str) else json.dumps(converted, ensure_ascii=False)
 
     def _is_secret(self, key: Any) -> bool:
-        return isinstance(key, str) and is_secret_name(key, or_token=self._tokens_are_secret and _is_access_token(key))
+        return isinstance(key, str) and is_secret_name(key, self._tokens_are_secret and _is_access_token(key))
 
 
 class _CaseConverter(_Converter):

@@ -9,13 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 SCHEMA_VERSION = 1
 CASE_LISTS = ("testCases", "conversationalTestCases", "supersededTestCases")
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:
     """Strict JSON. Half an emoji has no UTF-8 form, so it alone is written as an escape."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent).encode("utf-8", "backslashreplace")
+    try:
+        return to_json(value, indent=indent, inf_nan_mode="strings")  # far faster than `json` when it indents
+    except PydanticSerializationError:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent).encode("utf-8", "backslashreplace")
 
 
 def write_run(document: Mapping[str, Any], path: Path) -> None:

@@ -1,0 +1,38 @@
+# Every target installs what it needs into .venv. Only Python 3.10+ and make are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+export DEEPEVAL_TELEMETRY_OPT_OUT := YES
+
+.PHONY: demo test lint pins test-install bench
+
+demo: .venv/base.done
+	@$(BIN)/python examples/demo.py
+
+test: .venv/dev.done
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: .venv/dev.done
+	$(BIN)/nox
+
+test-install: .venv/dev.done
+	$(BIN)/python -m pytest -q -m slow tests/test_install.py
+
+bench: .venv/dev.done
+	$(BIN)/python benchmarks/runs.py
+	$(BIN)/python benchmarks/judge.py
+	$(BIN)/python benchmarks/reports.py
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements/uv.txt
+
+.venv/%.done: pyproject.toml $(wildcard requirements/*.txt) | $(BIN)/uv
+	$(INSTALL) --requirement requirements/$*.txt
+	@touch $@

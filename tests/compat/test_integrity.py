@@ -1,0 +1,302 @@
+"""No false pass: each fault with its patch off, and the right result with it on."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+
+import pytest
+from deepeval.errors import MissingTestCaseParamsError
+from harness import RELEASE, Check, Says, answers, evaluate, results, scores
+from switches import needs, without
+
+BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
+
+
+def off_and_on(patch, *, stock, ours):
+    """Parametrize a test with what it observes without and with a patch."""
+    ways = [(lambda: without(patch), stock), (nullcontext, ours)]
+    return pytest.mark.parametrize(("layer", "expected"), ways, ids=["patch off", "patch on"])
+
+
+def statuses(run):
+    return [case["status"] for case in run["testCases"]]
+
+
+class RaisesOn(Says):
+    def __init__(self, output, error):
+        super().__init__("tea")
+        self.output, self.error_to_raise = output, error
+
+    def holds(self, test_case):
+        if test_case.actual_output == self.output:
+            raise self.error_to_raise
+        return super().holds(test_case)
+
+
+@off_and_on("measurements", stock=["old", "old"], ours=["old", None])
+def test_a_reason_is_not_left_over_from_the_case_before(layer, expected):
+    class Explains(Check):
+        def holds(self, test_case):
+            if test_case.input == "q0":
+                self.reason = "old"
+            return True
+
+    with layer():
+        assert [data.reason for data in results(answers("a", "b"), [Explains()], run_async=False)] == expected
+
+
+@BOTH_MODES
+def test_a_metric_that_raises_is_an_error_and_the_finished_cases_are_saved(saved, run_async):
+    with pytest.raises(OSError, match="judge is down"):
+        metrics = [RaisesOn("down", OSError("judge is down"))]
+        evaluate(answers("tea", "down"), metrics, run_async=run_async, max_concurrent=1)
+    [run] = saved()
+    assert (run["run"]["status"], statuses(run), run["testPassed"]) == ("interrupted", ["passed", "errored"], 1)
+    assert "judge is down" in run["testCases"][1]["metricsData"][0]["error"]
+
+
+def test_without_the_patch_a_run_that_raises_is_lost(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEEPEVAL_RESULTS_FOLDER", "results")
+    with without("recording"), pytest.raises(OSError):
+        evaluate(answers("tea", "down"), [RaisesOn("down", OSError())], run_async=False)
+    assert not (tmp_path / "results").exists()
+
+
+@BOTH_MODES
+def test_ctrl_c_saves_the_finished_cases(saved, run_async):
+    with pytest.raises(KeyboardInterrupt):
+        metrics = [RaisesOn("stop", KeyboardInterrupt())]
+        evaluate(answers("tea", "milk", "stop", "tea"), metrics, run_async=run_async, max_concurrent=1)
+    [run] = saved()
+    assert (run["run"]["status"], statuses(run)) == ("interrupted", ["passed", "failed"])
+    assert scores(answers("tea"), [Says("tea")]) == [1]
+    assert len(saved()[1]["testCases"]) == 1
+
+
+@BOTH_MODES
+def test_skipped_and_errored_cases_are_saved_in_input_order(saved, run_async):
+    class Moody(Says):
+        def holds(self, test_case):
+            errors = {"skip": MissingTestCaseParamsError("no context"), "error": ValueError("bad")}
+            if test_case.actual_output in errors:
+                raise errors[test_case.actual_output]
+            return super().holds(test_case)
+
+    cases = answers("tea", "skip", "error", "milk")
+    evaluate(cases, [Moody("tea")], run_async=run_async, ignore_errors=True, skip_on_missing_params=True)
+    [run] = saved()
+    assert statuses(run) == ["passed", "skipped", "errored", "failed"]
+    assert (run["run"]["status"], run["testPassed"], run["testFailed"]) == ("complete", 1, 2)
+
+
+def test_a_run_in_which_every_metric_errored_is_saved(saved):
+    evaluate(answers("down"), [RaisesOn("down", OSError("down"))], ignore_errors=True)
+    assert statuses(saved()[0]) == ["errored"]
+
+
+def test_an_error_needs_no_answer_from_is_successful():
+    class Naive(RaisesOn):
+        def is_successful(self):
+            return self.score >= self.threshold
+
+    [data] = results(answers("down"), [Naive("down", OSError("down"))], ignore_errors=True)
+    assert (data.success, data.error) == (False, "down")
+
+
+@off_and_on("type_errors", stock=2, ours=1)
+@BOTH_MODES
+def test_a_type_error_inside_a_metric_is_not_retried(layer, expected, run_async):
+    calls = []
+
+    class Faulty(Check):
+        def holds(self, test_case):
+            calls.append(test_case.input)
+            return None + 1
+
+    with layer(), pytest.raises(TypeError):
+        evaluate(answers("a"), [Faulty()], run_async=run_async)
+    assert len(calls) == expected
+
+
+@BOTH_MODES
+def test_a_metric_without_deepevals_private_keywords_still_runs_and_its_errors_can_be_ignored(saved, run_async):
+    class Bare(RaisesOn):
+        def measure(self, test_case):
+            return super().measure(test_case)
+
+        async def a_measure(self, test_case):
+            return self.measure(test_case)
+
+    evaluate(answers("tea", "odd"), [Bare("odd", TypeError("odd"))], run_async=run_async, ignore_errors=True)
+    assert statuses(saved()[0]) == ["passed", "errored"]
+
+
+@off_and_on("pending_cases", stock=["q1"], ours=[])
+def test_the_cases_of_a_run_that_raised_do_not_run_in_the_next(layer, expected):
+    late = []
+
+    class Slow(Check):
+        async def a_measure(self, test_case, *args, **kwargs):
+            if test_case.input == "q0":
+                raise OSError
+            await next_run_began.wait()
+            late.append(test_case.input)
+
+    class Next(Says):
+        async def a_measure(self, test_case, *args, **kwargs):
+            next_run_began.set()
+            await asyncio.sleep(0.05)
+            return self.measure(test_case)
+
+    next_run_began = asyncio.Event()
+    with layer():
+        with pytest.raises(OSError):
+            evaluate(answers("a", "b"), [Slow()])
+        evaluate(answers("a"), [Next()])
+    assert late == expected
+
+
+@needs("run_deadline")
+@off_and_on("run_deadline", stock=False, ours=True)
+def test_a_long_run_of_quick_cases_is_not_cut_off(layer, expected, monkeypatch):
+    class Waits(Says):
+        async def a_measure(self, test_case, *args, **kwargs):
+            await asyncio.sleep(0.1)
+            return self.measure(test_case)
+
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "1")
+    monkeypatch.setenv("DEEPEVAL_TASK_GATHER_BUFFER_SECONDS_OVERRIDE", "0")
+    with layer():
+        assert (scores(answers(*"a" * 14), [Waits()], max_concurrent=1, ignore_errors=True) == [1] * 14) is expected
+
+
+@needs("run_deadline")
+def test_each_async_case_keeps_its_own_timeout(monkeypatch, saved):
+    class Hangs(Says):
+        async def a_measure(self, test_case, *args, **kwargs):
+            self.measure(test_case)
+            await asyncio.sleep(60 if test_case.input == "q0" else 0)
+
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.5")
+    evaluate(answers("a", "b"), [Hangs()], ignore_errors=True)
+    assert statuses(saved()[0]) == ["errored", "passed"]
+
+
+@needs("timed_out_threads")
+@off_and_on("timed_out_threads", stock=False, ours=True)
+def test_a_timed_out_thread_does_not_touch_the_next_case(layer, expected, monkeypatch):
+    second_has_scored, first_has_scored = threading.Event(), threading.Event()
+
+    class Overlaps(Says):
+        def measure(self, test_case, *args, **kwargs):
+            if test_case.input == "q0":
+                second_has_scored.wait(10)
+            super().measure(test_case)
+            (first_has_scored if test_case.input == "q0" else second_has_scored).set()
+            first_has_scored.wait(10)
+            time.sleep(0.05 * (test_case.input == "q1"))
+
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "1")
+    with layer():
+        found = results(answers("tea", "milk"), [Overlaps("tea")], run_async=False, ignore_errors=True)
+    assert ([(data.score, data.success) for data in found] == [(None, False), (0, False)]) is expected
+
+
+@needs("timed_out_threads")
+def test_metrics_that_a_timeout_kept_from_running_do_not_inherit_a_pass(monkeypatch, saved):
+    release = threading.Event()
+
+    class Stalls(Says):
+        def holds(self, test_case):
+            return test_case.input == "q0" or release.wait(10)
+
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.5")
+    evaluate(answers("tea", "tea"), [Stalls(), Says("tea")], run_async=False, ignore_errors=True)
+    release.set()
+    assert [(m["success"], "error" in m) for m in saved()[0]["testCases"][1]["metricsData"]] == [(False, True)] * 2
+
+
+@BOTH_MODES
+def test_runs_in_two_threads_keep_their_own_cases_and_scores(saved, run_async):
+    both_have_scored = threading.Barrier(2, timeout=20)
+
+    class Meets(Says):
+        def measure(self, test_case, *args, **kwargs):
+            super().measure(test_case)
+            both_have_scored.wait()
+
+    def run(output):
+        return scores(answers(output, output), [shared], run_async=run_async, show_indicator=False, write_cache=False)
+
+    shared = Meets("tea")
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, ["tea", "milk"])) == [[1, 1], [0, 0]]
+    assert sorted(map(statuses, saved())) == [["failed", "failed"], ["passed", "passed"]]
+
+
+@pytest.mark.skipif(RELEASE < (3, 9), reason="these releases have no evals_iterator")
+class TestTraces:
+    @staticmethod
+    def iterate(outputs, metric, stop_after=None, run_async=True, on_trace=(), **errors):
+        from deepeval.dataset import EvaluationDataset, Golden
+        from deepeval.evaluate.configs import AsyncConfig, ErrorConfig
+        from deepeval.tracing import observe, update_current_span, update_current_trace
+
+        @observe(metrics=[metric] if metric else None)
+        def app(question, api_key):
+            update_current_span(output=question)
+            update_current_trace(output=question)
+            if question == "crash":
+                raise OSError("the app crashed")
+            return question
+
+        dataset = EvaluationDataset(goldens=[Golden(input=output) for output in outputs])
+        options = {"async_config": AsyncConfig(run_async=run_async), "error_config": ErrorConfig(**errors)}
+        for golden in dataset.evals_iterator(metrics=list(on_trace) or None, **options):
+            if golden.input == stop_after:
+                break
+            with suppress(OSError):
+                app(golden.input, api_key="sk-an-argument")
+
+    @staticmethod
+    def span_results(run):
+        return [m for case in run["testCases"] for span in case["trace"]["baseSpans"] for m in span["metricsData"]]
+
+    @off_and_on("span_metrics", stock=False, ours=True)
+    def test_concurrent_spans_keep_their_own_scores(self, layer, expected, saved):
+        with layer():
+            self.iterate(["milk", "water", "tea"], Says("tea"))
+        assert ([m.get("score") for m in self.span_results(saved()[0])] == [0, 0, 1]) is expected
+
+    @BOTH_MODES
+    def test_spans_have_extra_and_their_arguments_are_masked(self, saved, tmp_path, run_async):
+        self.iterate(["milk", "a tea"], Says("tea"), run_async=run_async)
+        assert [m["extra"]["at"] for m in self.span_results(saved()[0])] == [-1, 2]
+        assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"sk-an" in file.read_bytes()]
+
+    @BOTH_MODES
+    def test_a_span_that_crashed_does_not_inherit_a_pass(self, saved, run_async):
+        self.iterate(["tea", "crash"], Says("tea"), run_async=run_async)
+        assert statuses(saved()[0]) == ["passed", "errored"]
+        assert [m["success"] for m in self.span_results(saved()[0])] == [True, False]
+
+    @BOTH_MODES
+    def test_a_span_metric_that_raises_is_saved_as_an_error(self, saved, run_async):
+        with pytest.raises(ValueError, match="no judge"):
+            self.iterate(["down"], RaisesOn("down", ValueError("no judge")), run_async=run_async)
+        [case] = saved()[0]["testCases"]
+        assert (case["status"], case["success"]) == ("errored", False)
+        assert "no judge" in case["metricsData"][0]["error"]
+
+    @BOTH_MODES
+    def test_a_skipped_trace_metric_is_not_an_error(self, saved, run_async):
+        metric = RaisesOn("skip", MissingTestCaseParamsError())
+        self.iterate(["tea", "skip"], None, run_async=run_async, on_trace=[metric], skip_on_missing_params=True)
+        assert statuses(saved()[0]) == ["passed", "skipped"]
+
+    def test_break_saves_the_finished_cases(self, saved):
+        self.iterate(["tea", "milk", "stop", "tea"], Says("tea"), stop_after="stop", run_async=False)
+        [run] = saved()
+        assert (run["run"]["status"], statuses(run)) == ("interrupted", ["passed", "failed"])

@@ -1,0 +1,270 @@
+"""The main job under each runner, in real processes."""
+
+import pytest
+from harness import RELEASE
+from switches import needs
+
+SUITE = """
+    import os, pytest, deepeval
+    from deepeval import assert_test
+    from harness import RELEASE, Says, answers, evaluate
+
+    LOGGED = {"model": "m", "prompt template": "t"}
+    if RELEASE >= (2, 9):
+        deepeval.log_hyperparameters(lambda: LOGGED)
+    else:
+        deepeval.log_hyperparameters(model="m", prompt_template="t")(dict)
+
+    def test_namesakes():
+        assert_test(answers("[/INST] 緑茶")[0], [Says("緑茶"), Says("紅茶"), Says("[/INST]")])
+
+    def test_elsewhere(monkeypatch, tmp_path):
+        monkeypatch.chdir(tmp_path)
+        assert_test(answers("tea")[0], [Says("tea")], run_async=False)
+
+    def test_evaluate():
+        evaluate(answers("tea 1", "tea 2"), [Says("tea")], hyperparameters=LOGGED | {"model": "other"})
+
+    replies = iter(["milk", "tea again"])
+
+    @pytest.mark.flaky(reruns=1)
+    def test_rerun():
+        assert_test(answers(next(replies))[0], [Says("tea")])
+
+    @pytest.mark.repeat(2)
+    def test_repeated():
+        assert_test(answers("tea")[0], [Says("tea")])
+"""
+RUNNERS = ["pytest suite", "pytest suite -n 2", "deepeval test run suite", "deepeval test run suite -n 2"]
+
+
+@pytest.fixture(scope="module", params=RUNNERS)
+def ran(request, new_sandbox):
+    """(output, run). With workers, the conftest.py is too deep for the controller to load."""
+    sandbox = new_sandbox()
+    folder = "suite/deep" if "-n" in request.param else "suite"
+    sandbox.write(f"{folder}/conftest.py", "import deepeval_ext")
+    sandbox.write(f"{folder}/test_shop.py", SUITE)
+    output = sandbox.run(*request.param.split(), status=1)
+    [run] = sandbox.runs()
+    assert not list((sandbox.path / ".deepeval-ext/journals").iterdir())
+    assert output.count(f"Results saved to results/{sandbox.run_files()[0].name}") == 1
+    return output, run
+
+
+def test_every_case_is_saved_once_in_the_order_of_the_tests(ran):
+    _, run = ran
+    assert [(case["actualOutput"], case["status"], case["pytest"]["outcome"]) for case in run["testCases"]] == [
+        ("[/INST] 緑茶", "failed", "failed"),
+        *((output, "passed", "passed") for output in ("tea", "tea 1", "tea 2", "tea again", "tea", "tea")),
+    ]
+    assert (run["run"]["status"], run["testPassed"], run["testFailed"]) == ("complete", 6, 1)
+
+
+def test_results_say_which_metric_judged_what(ran):
+    output, run = ran
+    case = run["testCases"][0]
+    assert case["pytest"]["nodeId"].endswith("test_shop.py::test_namesakes")
+    assert case["metricsData"][1]["extra"] == {"params": {"phrase": "紅茶"}, "at": -1}
+    assert 'Says(phrase="紅茶") (score: 0.0' in output
+
+
+def test_a_rerun_is_set_aside_and_a_repeat_is_numbered(ran):
+    _, run = ran
+    assert [(case["actualOutput"], case["pytest"]["outcome"]) for case in run["supersededTestCases"]] == [
+        ("milk", "rerun")
+    ]
+    assert [case["pytest"].get("repeat") for case in run["testCases"][-3:]] == [None, 1, 2]
+
+
+def test_cases_of_an_evaluate_keep_the_hyperparameters_that_differ(ran):
+    _, run = ran
+    assert run["hyperparameters"]["model"] == "m"
+    models = [case.get("hyperparameters", {}).get("model") for case in run["testCases"]]
+    assert models == [None, None, "other", "other", None, None, None]
+
+
+def test_installed_but_not_imported_it_changes_nothing(sandbox):
+    sandbox.write(
+        "test_stock.py",
+        """
+        import sys
+        from harness import Says, answers, scores
+
+        def test_stock():
+            assert scores(answers("milk"), [Says("tea")]) == [1]
+            assert "deepeval_ext" not in sys.modules
+        """,
+    )
+    sandbox.run("pytest")
+    assert not (sandbox.path / ".deepeval-ext").exists()
+
+
+@needs("observed_calls")
+@pytest.mark.parametrize(
+    ("off", "outcomes"), [("observed_calls", ["passed"] * 3), ("", ["failed", "passed", "failed"])], ids=["off", "on"]
+)
+def test_assert_test_judges_every_observed_call(sandbox, off, outcomes):
+    sandbox.write(
+        "test_traced.py",
+        """
+        import deepeval_ext
+        from deepeval import assert_test
+        from deepeval.dataset import Golden
+        from deepeval.tracing import observe
+        from harness import Says
+
+        @observe(metrics=[Says("tea")])
+        def brew(order): return order
+
+        def test_two_calls():
+            brew("tea"), brew("milk")
+            assert_test(golden=Golden(input="both"))
+
+        def test_two_assertions():
+            for order in ("tea", "milk"):
+                brew(order)
+                assert_test(golden=Golden(input=order))
+        """,
+    )
+    output = sandbox.run("deepeval", "test", "run", "test_traced.py", status=0 if off else 1, DEEPEVAL_EXT_DISABLE=off)
+    assert [case["status"] for case in sandbox.cases()] == outcomes
+    assert ("Says on brew (score: 0.0" in output) == (not off)
+
+
+def test_the_upload_works_and_carries_nothing_of_ours(sandbox):
+    output = sandbox.python(
+        """
+        import http.server, json, os, threading, webbrowser
+
+        bodies = []
+
+        class Confident(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                bodies.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+                old = {"testRunId": "1", "projectId": "1", "id": "1", "link": "link"}
+                reply = json.dumps({"success": True, "data": {"id": "1"}, **old}).encode()
+                self.send_response(200)
+                self.send_header("content-length", len(reply))
+                self.end_headers()
+                self.wfile.write(reply)
+
+            do_PUT = do_POST
+
+        server = http.server.HTTPServer(("127.0.0.1", 0), Confident)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        os.environ.update(CONFIDENT_API_KEY="not-a-key", CONFIDENT_BASE_URL=url)
+        webbrowser.open = print
+
+        import deepeval_ext
+        from deepeval.confident import api
+        from deepeval.key_handler import KEY_FILE_HANDLER, KeyValues
+        from harness import METADATA, RELEASE, Says, answers, evaluate
+
+        if RELEASE < (3,):
+            api.API_BASE_URL, api.get_base_api_url = url, lambda: url
+            KEY_FILE_HANDLER.write_key(KeyValues.API_KEY, "not-a-key")
+        evaluate(answers(*["tea"] * 61, **{METADATA[0]: {"extra": "mine"}}), [Says("tea")])
+        sent = [case for body in bodies for case in body["testCases"]]
+        assert [case[METADATA[1]] for case in sent] == [{"extra": "mine"}] * 61
+        keys = {key for body in bodies for each in (body, *body["testCases"]) for key in each}
+        keys |= {key for case in sent for key in case["metricsData"][0]}
+        assert not keys & {"extra", "status", "pytest", "run", "schemaVersion"}, keys
+        """
+    )
+    assert "Results saved to" in output
+    assert [case["metricsData"][0]["extra"]["at"] for case in sandbox.cases()] == [0] * 61
+
+
+def test_a_killed_run_is_recovered_and_only_the_rest_is_measured(sandbox):
+    script = """
+        import os, deepeval_ext
+        from harness import Says, answers, evaluate
+
+        class Mortal(Says):
+            def holds(self, test_case):
+                if test_case.input == os.environ["LAST"]:
+                    os.kill(os.getpid(), 9)
+                print("measuring", test_case.input, file=open("log", "a"))
+                return True
+
+        evaluate(answers(*"abcd"), [Mortal()], use_cache=True, max_concurrent=1)
+    """
+    sandbox.python(script, status=-9, LAST="q2")
+    [journal] = sandbox.path.glob(".deepeval-ext/journals/*.jsonl")
+    journal.write_bytes(journal.read_bytes() + b'\n{"case": {"name": "to')
+    assert "Recovered an interrupted run" in sandbox.python(script, LAST="")
+    assert (sandbox.path / "log").read_text().split()[1::2] == ["q0", "q1", "q2", "q3"]
+    assert [(run["run"]["status"], len(run["testCases"])) for run in sandbox.runs()] == [
+        ("interrupted", 2),
+        ("complete", 4),
+    ]
+
+
+@pytest.mark.skipif(RELEASE < (4,), reason="nothing here depends on the release")
+class TestOnTheNewestRelease:
+    TESTS = """
+        import os, pytest, deepeval_ext
+        from deepeval import assert_test
+        from harness import Says, answers
+
+        @pytest.mark.parametrize("number", range(4))
+        def test_tea(number):
+            assert_test(answers(f"tea {number}")[0], [Says("tea")])
+            exec(os.environ.get(f"AFTER_{number}", ""))
+    """
+
+    def test_a_crashed_worker_loses_nothing(self, sandbox):
+        sandbox.write("test_tea.py", self.TESTS)
+        sandbox.run("pytest", "-n", "1", status=1, AFTER_1="os._exit(1)")
+        assert [case["pytest"]["outcome"] for case in sandbox.cases()] == ["passed", "failed", "passed", "passed"]
+
+    def test_a_worker_with_another_file_system_hands_its_journal_over(self, sandbox):
+        tests = sandbox.write("test_tea.py", self.TESTS)
+        sandbox.run("pytest", tests, "--dist=load", "--tx=popen//chdir=far", "-W", "ignore", "--rsyncdir=.")
+        assert len(sandbox.cases()) == 4
+        assert [path.name for path in sandbox.path.glob("far/.deepeval-ext/*")] == [".gitignore", "journals"]
+        assert not list(sandbox.path.glob("far/.deepeval-ext/journals/*"))
+
+    def test_ctrl_c_marks_the_run_as_interrupted(self, sandbox):
+        sandbox.write("test_tea.py", self.TESTS)
+        sandbox.run("pytest", status=2, AFTER_1="raise KeyboardInterrupt")
+        [run] = sandbox.runs()
+        assert (run["run"]["status"], len(run["testCases"])) == ("interrupted", 2)
+
+    def test_an_unusable_folder_stops_the_run_before_any_test(self, sandbox):
+        sandbox.write("test_tea.py", self.TESTS)
+        sandbox.write("results", "a file")
+        output = sandbox.run("pytest", status=1)
+        assert "results is not a folder" in output
+        assert "no tests ran" in output
+
+    def test_a_folder_that_breaks_late_fails_the_run_and_the_journal_stays(self, sandbox):
+        sandbox.write("test_tea.py", self.TESTS)
+        output = sandbox.run("pytest", status=1, AFTER_3="open('results', 'w').close()")
+        assert "Results cannot be saved in" in output
+        [journal] = sandbox.path.glob(".deepeval-ext/journals/*.jsonl")
+        assert journal.read_text().count('"actualOutput"') == 4
+
+    def test_a_full_disk_stops_the_run_and_what_was_measured_is_saved(self, sandbox):
+        sandbox.write("test_tea.py", self.TESTS)
+        limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (200, -1))"
+        output = sandbox.run("pytest", "-p", "no:cacheprovider", "-s", status=1, AFTER_1=limit)
+        assert "File too large" in output
+        [journal] = sandbox.path.glob(".deepeval-ext/journals/*.jsonl")
+        assert journal.read_text().count('"actualOutput"') == 2
+
+    def test_assert_test_in_a_script_is_saved_at_exit_even_if_imported_first(self, sandbox):
+        sandbox.python(
+            """
+            from deepeval import assert_test as check
+            from harness import Says, answers
+            early = Says("tea")
+            import deepeval_ext
+            check(answers("tea")[0], [early])
+            check(answers("milk")[0], [early])
+            """,
+            status=1,
+        )
+        assert [case["status"] for case in sandbox.cases()] == ["passed", "failed"]

@@ -1,0 +1,151 @@
+"""Applying and reverting, in any order and beside other libraries."""
+
+import functools
+import importlib
+import sys
+import types
+
+import deepeval
+import pytest
+import wrapt
+from deepeval.metrics import utils
+from harness import Says, answers, scores
+from switches import states, without
+
+import deepeval_ext
+from deepeval_ext.doctor import diagnose
+from deepeval_ext.patching import Patch, PatchError, Seam, engine
+
+
+@pytest.fixture(autouse=True)
+def _leave_the_patches_on(monkeypatch):
+    yield
+    monkeypatch.undo()
+    deepeval_ext.revert()
+    deepeval_ext.apply()
+
+
+def copy_keeps_the_phrase(copy_metrics=None):
+    return (copy_metrics or utils.copy_metrics)([Says("tea")])[0].wanted == "tea"
+
+
+def wrapped_in_deepeval():
+    modules = [module for name, module in sys.modules.items() if name.startswith("deepeval.")]
+    values = [value for module in modules for value in vars(module).values()]
+    values += [member for value in values if type(value) is type for member in vars(value).values()]
+    return [value for value in values if type(value) is wrapt.FunctionWrapper]
+
+
+def test_applying_and_reverting_twice_is_the_same_as_once():
+    count = len(wrapped_in_deepeval())
+    deepeval_ext.apply()
+    assert len(wrapped_in_deepeval()) == count > 0
+    deepeval_ext.revert()
+    deepeval_ext.revert()
+    assert (wrapped_in_deepeval(), set(states().values()), copy_keeps_the_phrase()) == ([], {"off"}, False)
+    assert not hasattr(Says.__init__, "__wrapped__")
+    deepeval_ext.apply()
+    assert (len(wrapped_in_deepeval()), copy_keeps_the_phrase()) == (count, True)
+
+
+def test_a_name_imported_earlier_is_rebound_and_one_imported_later_is_switched_off(monkeypatch):
+    deepeval_ext.revert()
+    user = types.ModuleType("user")
+    user.duplicate = utils.copy_metrics
+    monkeypatch.setitem(sys.modules, "user", user)
+    deepeval_ext.apply()
+    later = utils.copy_metrics
+    assert copy_keeps_the_phrase(user.duplicate)
+    deepeval_ext.revert()
+    assert not copy_keeps_the_phrase(user.duplicate)
+    assert not copy_keeps_the_phrase(later)
+
+
+@pytest.mark.parametrize("on_wrapt", [True, False], ids=["wrapt", "plain"])
+@pytest.mark.parametrize("is_first", [True, False], ids=["beneath ours", "above ours"])
+def test_another_librarys_wrapper_keeps_working(monkeypatch, on_wrapt, is_first):
+    module, calls = importlib.import_module("deepeval.evaluate.utils"), []
+    deepeval_ext.revert()
+    monkeypatch.setattr(module, "create_metric_data", module.create_metric_data)
+    if not is_first:
+        deepeval_ext.apply()
+    inner = module.create_metric_data
+    if on_wrapt:
+        module.create_metric_data = wrapt.FunctionWrapper(inner, lambda f, _, a, k: calls.append(1) or f(*a, **k))
+    else:
+        module.create_metric_data = functools.wraps(inner)(lambda metric: calls.append(1) or inner(metric))
+    for switch, has_extra in [(deepeval_ext.apply, True), (deepeval_ext.revert, False), (deepeval_ext.apply, True)]:
+        switch()
+        assert (getattr(module.create_metric_data(Says("tea")), "extra", None) is not None) == has_extra
+    assert len(calls) == 3
+    deepeval_ext.revert()
+
+
+def with_patch(monkeypatch, **options):
+    def breaks(*_):
+        raise AssertionError("half a patch was applied")
+
+    patch = Patch(
+        "new", "", seams=(Seam("copy_metrics", breaks), Seam("evaluate", breaks, takes=("oracle",))), **options
+    )
+    patches = [*engine.declared(), patch]
+    monkeypatch.setattr(engine, "declared", lambda: patches)
+    deepeval_ext.revert()
+
+
+def test_a_patch_whose_seam_changed_applies_not_at_all_and_the_run_says_so(monkeypatch, capsys):
+    with_patch(monkeypatch)
+    deepeval_ext.apply()
+    assert deepeval_ext.status()[-1].reason == f"DeepEval {deepeval.__version__}: its evaluate does not take oracle"
+    assert scores(answers("milk"), [Says("tea")]) == [0]
+    assert "Patches unavailable: new" in capsys.readouterr().out
+    assert diagnose() == 1
+
+
+def test_a_required_patch_that_cannot_apply_stops_the_run_with_the_way_out(monkeypatch):
+    with_patch(monkeypatch, required=True)
+    with pytest.raises(PatchError, match=rf'"new" patch to DeepEval {deepeval.__version__}.*DEEPEVAL_EXT_DISABLE=new'):
+        deepeval_ext.apply()
+    assert wrapped_in_deepeval() == []
+
+
+def test_switching_a_patch_off_takes_those_that_build_on_it():
+    with without(" Copying", "names"):
+        off = {patch.name: patch.reason for patch in deepeval_ext.status() if patch.state != "applied"}
+    assert off == dict.fromkeys(["copying", "names"], "by DEEPEVAL_EXT_DISABLE") | {
+        "span_metrics": "it builds on copying"
+    }
+
+
+def test_a_misspelt_patch_name_is_refused():
+    with pytest.raises(PatchError, match="names cahce, but the choices are all, "), without("cahce"):
+        pass
+
+
+def test_importing_the_package_imports_neither_deepeval_nor_pydantic(sandbox):
+    sandbox.python(
+        """
+        import sys, deepeval_ext
+        assert not {"deepeval", "pydantic", "pytest"} & sys.modules.keys()
+        assert {patch.state for patch in deepeval_ext.status()} == {"waiting"}
+        deepeval_ext.revert()
+        import deepeval
+        assert {patch.state for patch in deepeval_ext.status()} == {"off"}
+        """
+    )
+
+
+def test_doctor_reports_a_sound_installation(capsys, tmp_path):
+    assert diagnose() == 0
+    output = capsys.readouterr().out
+    assert all(word in output for word in (deepeval.__version__, "recording", str(tmp_path / ".deepeval-ext/runs")))
+
+
+def test_doctor_names_an_unusable_folder_and_a_required_patch_that_is_off(capsys, monkeypatch, tmp_path):
+    (tmp_path / "taken").touch()
+    monkeypatch.setenv("DEEPEVAL_RESULTS_FOLDER", "taken")
+    with without("recording"):
+        assert diagnose() == 1
+    output = capsys.readouterr().out
+    assert "Problem: the recording patch is off" in output
+    assert "taken is not a folder" in output

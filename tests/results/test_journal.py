@@ -1,0 +1,83 @@
+import json
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sandbox import REPOSITORY, read_strict
+
+from deepeval_ext import load_run
+from deepeval_ext.results.assembly import Assembly
+from deepeval_ext.results.folders import Home
+from deepeval_ext.results.recorder import Destination, Recorder
+
+
+def case_event(number, text="", **more):
+    case = {"name": f"case {number}", "input": text, "success": True, "status": "passed", "metricsData": []}
+    return {"case": case | more.pop("fields", {}), "list": "testCases", "position": [0, number], "at": 1.0, **more}
+
+
+def recorder_in(folder):
+    home = Home(folder)
+    return Recorder(Destination(home, home.runs, "run.json"))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=10)
+@given(texts=st.lists(st.text('a茶😀\n"}\\\u2028', max_size=8), min_size=1, max_size=3))
+def test_a_journal_cut_at_any_byte_gives_exactly_its_whole_cases(tmp_path_factory, texts):
+    folder = tmp_path_factory.mktemp("journal")
+    recorder, ends = recorder_in(folder), []
+    for number, text in enumerate(texts):
+        recorder.add(case_event(number, text))
+        [journal] = folder.glob(".deepeval-ext/journals/*.jsonl")
+        ends.append(journal.stat().st_size)
+    whole = journal.read_bytes()
+    recorder.finish("complete")
+    for cut in range(len(whole) + 1):
+        cases = Assembly(whole[:cut].split(b"\n")).document("interrupted", 2.0)["testCases"]
+        assert [case["input"] for case in cases] == texts[: sum(end <= cut for end in ends)]
+
+
+def test_a_live_runs_journal_is_left_alone_and_a_dead_ones_is_saved_once(tmp_path):
+    live, rescuer = recorder_in(tmp_path), recorder_in(tmp_path)
+    live.add(case_event(0))
+    rescuer.recover()
+    assert not Home(tmp_path).runs.exists()
+    live._journal.close()  # what the system does when a process dies
+    rescuer.recover()
+    rescuer.recover()
+    [saved] = map(read_strict, Home(tmp_path).runs.iterdir())
+    assert (saved["run"]["id"], saved["run"]["status"], saved["testPassed"]) == (live.run_id, "interrupted", 1)
+    assert not list(Home(tmp_path).journals.iterdir())
+
+
+def test_a_run_is_live_while_any_of_its_processes_is(tmp_path):
+    crashed = recorder_in(tmp_path)
+    working = Recorder(crashed.destination, crashed.run_id)
+    crashed.add(case_event(0))
+    working.add(case_event(1))
+    crashed._journal.close()
+    recorder_in(tmp_path).recover()
+    working.finish("complete")
+    [saved] = map(read_strict, Home(tmp_path).runs.iterdir())
+    assert (saved["run"]["status"], saved["testPassed"]) == ("complete", 2)
+
+
+def test_a_run_with_no_cases_writes_nothing(tmp_path):
+    recorder_in(tmp_path).finish("complete")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("first_outcome", "counted"), [("rerun", 1), (None, 1), ("failed", 2)])
+def test_an_attempt_is_replaced_if_it_was_rerun_or_crashed(first_outcome, counted):
+    events = [case_event(n, attempt=f"{n}", fields={"pytest": {"nodeId": "test_a"}}) for n in range(2)]
+    events += [{"attempt": "0", "outcome": first_outcome}] if first_outcome else []
+    assert Assembly(json.dumps(event).encode() for event in events).document("complete", 2.0)["testPassed"] == counted
+
+
+def test_a_stored_version_1_file_opens_whole():
+    path = REPOSITORY / "tests/fixtures/run_v1.json"
+    stored, run = read_strict(path), load_run(path)
+    [schema] = REPOSITORY.glob("*/**/run*.schema.json")
+    jsonschema.validate(stored, read_strict(schema))
+    assert run.model_dump(mode="json", by_alias=True, exclude_unset=True) == stored

@@ -1,0 +1,32 @@
+"""Running DeepEval with some of the patches off, in this process."""
+
+import os
+from contextlib import contextmanager
+from unittest import mock
+
+import pytest
+from harness import RELEASE
+
+import deepeval_ext
+
+
+def states():
+    return {patch.name: patch.state for patch in deepeval_ext.status()}
+
+
+def needs(name):
+    return pytest.mark.skipif(states()[name] != "applied", reason=f"{name} is {states()[name]} on this DeepEval")
+
+
+@contextmanager
+def without(*names):
+    if RELEASE >= (2, 9):
+        os.makedirs(".deepeval", exist_ok=True)  # stock makes it on import, and each test has its own directory
+    deepeval_ext.revert()
+    try:
+        with mock.patch.dict(os.environ, DEEPEVAL_EXT_DISABLE=",".join(names)):
+            deepeval_ext.apply()
+        yield
+    finally:
+        deepeval_ext.revert()
+        deepeval_ext.apply()
