@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 export DEEPEVAL_TELEMETRY_OPT_OUT := YES
 
-.PHONY: demo test lint pins test-install bench
+.PHONY: demo test lint pins test-install test-local-model bench
 
 demo: .venv/base.done
 	@$(BIN)/python examples/demo.py
@@ -23,6 +23,10 @@ pins: .venv/dev.done
 
 test-install: .venv/dev.done
 	$(BIN)/python -m pytest -q -m slow tests/test_install.py
+
+# Needs llama.cpp's llama-server on PATH, and downloads a small model.
+test-local-model: .venv/dev.done .venv/judge-local.done
+	$(BIN)/python -m pytest -q -m slow tests/judge/test_local_model.py
 
 bench: .venv/dev.done
 	$(BIN)/python benchmarks/runs.py

@@ -81,7 +81,7 @@ def destination(project: Path, folder: Any = None, subfolder: str | None = None)
         named /= subfolder
     if hasattr(store, "resolve_local_store_mode") and store.resolve_local_store_mode() == "sqlite":
         named = None  # the results folder is for DeepEval's database
-    is_read_only = find("is_read_only_env")
+    is_read_only = find("is_read_only_env", "utils")
     read_only = is_read_only() if is_read_only else os.environ.get("DEEPEVAL_FILE_SYSTEM") == "READ_ONLY"
     file_name = "test_run_%Y%m%d_%H%M%S.json" if store else "%Y%m%d_%H%M%S"
     return Destination(home, named or (None if read_only else home.runs), file_name, read_only)

@@ -61,6 +61,6 @@ PATCH = Patch(
     purpose="When a run raises, its remaining cases are cancelled, not run inside the next test",
     seams=(
         Seam("get_or_create_event_loop", _get_loop, within="evaluate"),
-        Seam("get_or_create_event_loop", _get_loop, within="dataset", optional=True),
+        Seam("get_or_create_event_loop", _get_loop, within="dataset.dataset", optional=True),
     ),
 )

@@ -191,7 +191,7 @@ PATCH = Patch(
     seams=(
         Seam("evaluate", _evaluate, takes=("test_cases", "metrics")),
         Seam("assert_test", _assert_test, takes=("test_case", "metrics")),
-        Seam("EvaluationDataset.evals_iterator", _evals_iterator, within="dataset", optional=True),
+        Seam("EvaluationDataset.evals_iterator", _evals_iterator, within="dataset.dataset", optional=True),
         Seam("create_api_test_case", _open_case, within="evaluate"),
         Seam("TestRunManager.update_test_run", _update_test_run, takes=("api_test_case", "test_case")),
         Seam("TestRunManager.save_test_run", _save_test_run),

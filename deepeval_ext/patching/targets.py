@@ -120,9 +120,8 @@ def _modules(within: str) -> Iterator[ModuleType]:
     package = f"deepeval.{within}".rstrip(".")
     if package in sys.modules:  # most names are at the top, which saves `find` the walk
         yield sys.modules[package]
-    for name, module in list(sys.modules.items()):
-        if module is not None and name.startswith(f"{package}."):
-            yield module
+    prefix = f"{package}."
+    yield from (module for name, module in sys.modules.copy().items() if name.startswith(prefix) and module)
 
 
 def _is_deepevals(function: Any) -> bool:

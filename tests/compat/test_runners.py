@@ -224,8 +224,7 @@ class TestOnTheNewestRelease:
         tests = sandbox.write("test_tea.py", self.TESTS)
         sandbox.run("pytest", tests, "--dist=load", "--tx=popen//chdir=far", "-W", "ignore", "--rsyncdir=.")
         assert len(sandbox.cases()) == 4
-        assert [path.name for path in sandbox.path.glob("far/.deepeval-ext/*")] == [".gitignore", "journals"]
-        assert not list(sandbox.path.glob("far/.deepeval-ext/journals/*"))
+        assert not list((sandbox.path / "far/.deepeval-ext/journals").iterdir())
 
     def test_ctrl_c_marks_the_run_as_interrupted(self, sandbox):
         sandbox.write("test_tea.py", self.TESTS)

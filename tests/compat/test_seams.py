@@ -15,7 +15,7 @@ OPTIONAL_SINCE = {
     "EvaluationDataset.evals_iterator": (3, 0),
     "resolve_target_dir": (3, 9, 9),
     "deepcopy": (2, 0),
-    "get_or_create_event_loop": (2, 0),
+    "get_or_create_event_loop": (3, 0),
     "_a_execute_trace_test_case": (3, 0),
     "TestRunManager._render_prompts_panels": (3, 0),
     "EvaluationConsoleReport._build_display_elements": (4, 0),
@@ -25,12 +25,19 @@ OPTIONAL_SINCE = {
 }
 
 
+def is_wrapped(seam):
+    owner, _, method = seam.name.partition(".")
+    found = find(owner, seam.within)
+    return type(vars(found).get(method) if found and method else found).__name__ == "FunctionWrapper"
+
+
+# Read now: once a test has applied the patches again, modules that DeepEval loads late would be there too.
+WRAPPED = {seam.name: is_wrapped(seam) for patch in declared() for seam in patch.seams if seam.optional}
+
+
 @pytest.mark.parametrize("name", OPTIONAL_SINCE)
 def test_an_optional_seam_is_wrapped_on_the_releases_that_have_it(name):
-    owner, _, method = name.partition(".")
-    found = find(owner, next(seam.within for patch in declared() for seam in patch.seams if seam.name == name))
-    target = vars(found).get(method) if found and method else found
-    assert (type(target).__name__ == "FunctionWrapper") == (OPTIONAL_SINCE[name] <= RELEASE)
+    assert WRAPPED[name] == (OPTIONAL_SINCE[name] <= RELEASE)
 
 
 def test_the_required_patches_apply():

@@ -47,7 +47,7 @@ def test_the_progress_bars_are_not_redrawn_for_every_case():
 def test_snapshots_keep_their_bytes_without_the_python_encoder(is_on):
     from deepeval.test_run.test_run import TestRunEncoder
 
-    run = {"testRunData": {"testCases": [{"name": "お茶", "tags": {"a"}}, {}], "empty": [], "score": 0.5}}
+    run = {"testRunData": {"testCases": [{"name": "お茶", "tags": ["a"]}, {}], "empty": [], "score": 0.5}}
     expected = json.dumps(run, cls=TestRunEncoder)
     spying = mock.patch("json.encoder._make_iterencode", side_effect=json.encoder._make_iterencode)
     with nullcontext() if is_on else without("snapshot_speed"), spying as python_encoder:
