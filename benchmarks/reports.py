@@ -99,7 +99,7 @@ def cost(folder, *arguments, status):
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         _, waited, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(waited) == status, f"{arguments} did not exit with {status}"
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 
 
 def measure(folder, size):
@@ -172,7 +172,8 @@ def main():
         )
         for name in large:
             seconds, idle = large[name].seconds, start_up[name].seconds
-            detail = f"{seconds:.2f} s, start-up {idle:.2f} s, json.loads {parse[name]:.2f} s"
+            detail = f"{seconds:.2f} s and {large[name].memory / 1e6:.0f} MB; "
+            detail += f"start-up {idle:.2f} s, json.loads {parse[name]:.2f} s"
             show(f"{name}, less start-up, to json.loads", (seconds - idle) / parse[name], 10, "×", detail)
             show(f"{name}, time of {HUGE:,} cases to {LARGE:,}", huge[name].seconds / seconds, 12, "×")
             show(f"{name}, memory of {HUGE:,} cases to {LARGE:,}", huge[name].memory / large[name].memory, 12, "×")

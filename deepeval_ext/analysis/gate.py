@@ -152,6 +152,12 @@ def _change(name: str, cases: list[list[CheckPair]], gates: bool, alpha: float, 
     def dropped(change: Change | None) -> bool:
         return gates and change is not None and change.p < alpha and round(abs(change.difference), 9) >= rules.min_drop
 
+    pass_rate_regressed = dropped(pass_rate)
+    if pass_rate_regressed and score and direction and rules.min_drop:
+        # A drift in scores that is too small to count still tips the cases near the threshold over it.
+        drift = min(rules.min_drop, -direction * score.difference)
+        undone = [[(old.passed, _passed_but_for(drift, direction, new)) for old, new in case] for case in cases]
+        pass_rate_regressed = paired_change(_case_means(undone), alpha).p < alpha
     steady = gates and name not in rules.noisy and not any(old.wavers or new.wavers for old, new in checks)
     return MetricChange(
         name=name,
@@ -161,7 +167,7 @@ def _change(name: str, cases: list[list[CheckPair]], gates: bool, alpha: float, 
         score=score,
         pass_rate=pass_rate,
         score_regressed=direction is not None and dropped(score),
-        pass_rate_regressed=dropped(pass_rate),
+        pass_rate_regressed=pass_rate_regressed,
         broken_cases=len({id(case) for case in cases for pair in case if _broke(*pair)}) if steady else 0,
         changed=_changed_settings(checks),
     )
@@ -178,6 +184,18 @@ def _case_means(cases: list[list[tuple[float | None, float | None]]]) -> list[tu
         if count:
             means.append((before / count, after / count))
     return means
+
+
+def _passed_but_for(drift: float, direction: int, check: Check) -> float | None:
+    if check.passed is None:
+        return None
+    judged = [result for result in check.results if result.status != "unjudged"]
+    misses = [
+        round(direction * (result.threshold - result.score), 9)
+        for result in judged
+        if result.status == "failed" and result.score is not None and result.threshold is not None
+    ]
+    return check.passed + sum(0 < miss <= round(drift, 9) for miss in misses) / len(judged)
 
 
 def _broke(old: Check, new: Check) -> bool:

@@ -118,7 +118,7 @@ def _result(result: MetricResult, label: str, place: str, earlier_score: float |
 
 def _against_baseline(pair: CasePair, repeat: int) -> Data:
     before = pair.before.repeats[repeat % len(pair.before.repeats)]
-    earlier: Data = {"status": before.status, "answer": before.answer}
+    earlier: Data = {"answer": before.answer}
     if pair.flipped or pair.lost:
         earlier["moves"] = wording.moves(pair)
     return {"change": pair.movement, "before": earlier}

@@ -71,11 +71,15 @@ def _refuse_mixed_commits(shards: Mapping[Path, Run]) -> None:
 
 def _not_yet_known(run: Run, known: dict[Hashable, list[Case]]) -> set[int]:
     """The IDs of the run's cases that are no copies of those in `known`, to which they are then added."""
-    keyed = [((_key(run, case), case.answer, case.order), case) for case in run.cases + run.superseded_test_cases]
+    keyed = [((_key(run, case), _outcome(case)), case) for case in run.cases + run.superseded_test_cases]
     fresh = [(key, case) for key, case in keyed if not any(_same(case, other) for other in known.get(key, ()))]
     for key, case in fresh:
         known.setdefault(key, []).append(case)
     return {id(case) for _, case in fresh}
+
+
+def _outcome(case: Case) -> Hashable:
+    return case.answer, case.order, case.run_duration, *((result.score, result.reason) for _, result in case.results())
 
 
 def _identify(run: Run) -> list[tuple[Hashable, Case]]:
@@ -84,8 +88,11 @@ def _identify(run: Run) -> list[tuple[Hashable, Case]]:
     uses = Counter(keys)
     identified: list[tuple[Hashable, Case]] = []
     for key, case in zip(keys, cases, strict=True):
-        # With no input, and no test or name to itself, a case has only its output to be known by.
-        by_output = not case.question and (uses[key] > 1 or not (case.pytest or case.given_name))
+        # Where the key is too weak to tell a retry from another case, only the same output makes it the same case.
+        if case.question:
+            by_output = uses[key] > 1 and not case.pytest
+        else:
+            by_output = uses[key] > 1 or not (case.pytest or case.given_name)
         identified.append(((key, case.answer) if by_output else key, case))
     return identified
 

@@ -115,6 +115,13 @@ def test_min_drop_lets_a_small_drop_pass(min_drop, verdict):
     assert gate(suite([0.9] * 9), suite([0.88] * 9), min_drop=min_drop).verdict == verdict
 
 
+def test_min_drop_forgives_the_failures_that_a_small_drift_causes_and_no_others():
+    assert gate(suite([0.51] * 9), suite([0.49] * 9), min_drop=0.03).verdict == "passed"
+    assert gate(suite([0.6] * 18), suite([0.3, 0.88] * 9), min_drop=0.03).verdict == "regressed"
+    with_errors = suite([0.49] * 9) + suite([0.49] * 18, error="timeout")[9:]
+    assert gate(suite([0.51] * 18), with_errors, min_drop=0.03).verdict == "regressed"
+
+
 def test_a_changed_judge_threshold_or_param_still_pairs_and_is_pointed_out():
     after = suite([1], result, threshold=0.6, evaluationModel="other", params={"fact": "b"})
     [metric] = gate(suite([1], params={"fact": "a"}), after).metrics

@@ -73,6 +73,11 @@ def test_different_cases_under_one_name_all_count():
     assert merged(one, two)["testPassed"] == 7
 
 
+def test_cases_that_share_a_prompt_are_not_taken_for_retries():
+    shards = [save(f"{s}.json", [case("Summarise", result(1), actualOutput=f"{s}{n}") for n in (1, 2)]) for s in "ab"]
+    assert merged(*shards)["testPassed"] == 4
+
+
 def test_repeats_split_over_shards_all_count():
     shards = [shard(f"s{n}", [case("q", result(1), test=f"test_a[{n}-2]", repeat=n)]) for n in (1, 2)]
     assert names(merged(*shards)["testCases"]) == ["test_a[1-2]", "test_a[2-2]"]

@@ -17,7 +17,7 @@ function baselineBlock({ before, case: testCase }) {
     h(
       "ul.reasons",
       null,
-      moves.length ? moves : h("li", null, `No verdict changed (it was ${before.status}).`),
+      moves.length ? moves : h("li", null, "No verdict changed."),
       same && h("li.muted", null, "The output is the same."),
     ),
     !same && diff(before.answer, answerOf(testCase)),
