@@ -46,7 +46,7 @@ def _attachment(placeholder: str) -> dict[str, Any]:
     except (ValueError, OSError) as error:
         raise JudgeError(
             f"The prompt refers to {placeholder}, which is no MLLMImage of this process and no file that can be read. "
-            "Build the test case with MLLMImage(url=...) in the process that measures it."
+            "Make the MLLMImage in the process that measures, and keep it in a variable until then."
         ) from error
     if image.mimeType != "application/pdf":
         return {"type": "image_url", "image_url": {"url": image.as_data_uri() or image.url}}

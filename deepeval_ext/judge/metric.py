@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from deepeval.errors import MissingTestCaseParamsError
 from deepeval.metrics import BaseMetric
@@ -17,6 +17,7 @@ from deepeval_ext.judge.errors import JudgeError
 from deepeval_ext.judge.model import LangChainModel
 from deepeval_ext.judge.prompts import fill, placeholders
 from deepeval_ext.judge.replies import BadReply, parse
+from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
@@ -102,11 +103,7 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
         reply = getattr(self, "reply", None)
         if not (isinstance(reply, type) and issubclass(reply, BaseModel)):
             raise TypeError(f"{self.__name__} needs a pydantic model class as its reply, not {reply!r}.")
-        if "score" not in reply.model_fields and not hasattr(reply, "score"):
-            raise TypeError(f"{self.__name__} finds no score in {reply.__name__}. Give it a field or property `score`.")
-        low, high = _scale(reply)
-        if low >= high:
-            raise ValueError(f"{reply.__name__}.score runs from {low} to {high}. Give it both ends: Field(ge=1, le=5).")
+        scale_of(reply)
 
     @contextmanager
     def _measuring(self) -> Iterator[Any]:
@@ -120,6 +117,7 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
 
     def _ask(self, generate: Any, test_case: LLMTestCase) -> Any:
         prompt = fill(self.prompt, {name: self._value(name, test_case) for name in placeholders(self.prompt)})
+        prompt += scale_instruction(self.reply)
         if "schema" in inspect.signature(generate).parameters:
             return generate(prompt, schema=self.reply)
         return generate(f"{prompt}\n\n{schema_instruction(self.reply)}")
@@ -149,7 +147,7 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
             reply: Any = answer if isinstance(answer, self.reply) else parse(str(answer), self.reply)
         except BadReply as bad:
             raise JudgeError(f"{self.__name__} has no score: {bad.problem}. Use a more capable model.") from None
-        low, high = _scale(self.reply)
+        low, high = scale_of(self.reply)
         if not isinstance(reply.score, int | float) or not low <= reply.score <= high:
             raise JudgeError(
                 f"{self.__name__} got the score {reply.score!r}, which is off its scale of {low} to {high}. "
@@ -160,13 +158,3 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
         self.extra = reply.model_dump(exclude={"score", "reason"})
         self.is_successful()
         return score
-
-
-def _scale(reply: type[BaseModel]) -> tuple[float, float]:
-    field = reply.model_fields.get("score")
-    if field is None:
-        return 0, 1
-    if options := [option for option in get_args(field.annotation) if type(option) in (int, float)]:  # a Literal
-        return min(options), max(options)
-    bounds = {end: getattr(rule, end, None) for rule in field.metadata for end in ("ge", "le") if hasattr(rule, end)}
-    return bounds.get("ge") or 0, 1 if (high := bounds.get("le")) is None else high

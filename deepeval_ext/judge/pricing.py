@@ -16,8 +16,8 @@ def cost(provider: str, model: str, usage: UsageMetadata) -> float | None:
     billed = genai_prices.Usage(
         input_tokens=usage["input_tokens"],
         output_tokens=output_tokens(usage),
-        cache_read_tokens=details.get("cache_read") or None,
-        cache_write_tokens=details.get("cache_creation") or None,
+        cache_read_tokens=details.get("cache_read") or 0,
+        cache_write_tokens=details.get("cache_creation") or 0,
     )
     try:
         return float(genai_prices.calc_price(billed, model, provider_id=provider).total_price)

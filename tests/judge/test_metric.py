@@ -89,7 +89,8 @@ def test_prompt_can_show_json_lists_and_tool_calls(server, gemini):
     case = LLMTestCase(actual_output="a", context=["規約"], tools_called=[ToolCall(name="look_up")])
     politeness(gemini, prompt='{context} {tools_called} Reply like {"a": {"score": 1}}. Mind {{name}}.').measure(case)
     prompt = server.requests[0].prompt
-    assert '"規約"' in prompt and '"look_up"' in prompt and prompt.endswith('{"a": {"score": 1}}. Mind {name}.')
+    assert '"規約"' in prompt and '"look_up"' in prompt and '{"a": {"score": 1}}. Mind {name}.' in prompt
+    assert prompt.endswith("Give a score from 0 to 1.")
 
 
 @pytest.mark.parametrize("field", ["input", "expected_output"])
@@ -105,8 +106,10 @@ def test_field_that_the_case_lacks_is_refused_by_name(server, gemini, field):
         ({"prompt": "Polite?"}, "not an f-string"),
         ({"prompt": "{actual_ouput}"}, "neither a field of LLMTestCase"),
         ({"reply": dict}, "pydantic model class"),
-        ({"reply": create_model("Grade", grade=(int, ...))}, "no score in Grade"),
+        ({"reply": create_model("Grade", grade=(int, ...))}, "Grade has no score"),
         ({"reply": create_model("Grade", score=(int, Field(ge=1)))}, "both ends"),
+        ({"reply": create_model("Grade", score=(int, ...))}, "both ends"),
+        ({"reply": create_model("Grade", score=(float, Field(gt=0, lt=10)))}, "both ends"),
         ({"threshold": 7}, "from 0 to 1"),
     ],
 )

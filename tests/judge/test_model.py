@@ -7,7 +7,8 @@ import threading
 import pytest
 from builtin_metrics import PIXEL, image
 from deepeval.test_case import MLLMImage
-from langchain_core.language_models import FakeListChatModel
+from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel
+from langchain_core.messages import AIMessage
 from providers import API_KEY, Reply
 from pydantic import BaseModel
 
@@ -71,6 +72,21 @@ def test_blocked_prompt_names_the_safety_settings(server, judge):
     server.reply_with(Reply(end="prompt blocked"))
     with pytest.raises(JudgeError, match=r"blocked.*safety_settings"):
         judge.generate("Judge.", Verdicts)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"response_metadata": {"incomplete_details": {"reason": "max_output_tokens"}}}, "cut off"),
+        ({"response_metadata": {"done_reason": "length"}}, "cut off"),
+        ({"response_metadata": {"stopReason": "guardrail_intervened"}}, "blocked"),
+        ({"response_metadata": {"finish_reason": "RECITATION"}}, "in 3 attempts: the reply was stopped early"),
+        ({"additional_kwargs": {"refusal": "I cannot help."}}, "refused"),
+    ],
+)
+def test_other_ways_to_say_that_a_reply_is_unfinished(fields, cause):
+    with pytest.raises(JudgeError, match=cause):
+        LangChainModel(FakeMessagesListChatModel(responses=[AIMessage("yes", **fields)])).generate("Judge.")
 
 
 def test_bad_reply_is_asked_for_again_with_its_fault(server, judge, ask, calls):
@@ -142,7 +158,7 @@ def test_models_prefix_is_no_part_of_the_name(client):
 
 
 def test_async_calls_leave_the_event_loop_free(server, judge, loop):
-    """The server answers no request until it holds more than a default thread pool could send, and the loop has run on after that."""
+    """No reply comes until more requests wait than a default thread pool could send, and the loop has run since."""
     all_here, loop_ran = threading.Barrier(41, timeout=20), threading.Event()
     server.answer = lambda _: (all_here.wait(), loop_ran.wait(20)) and GOOD
 

@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import functools
 import importlib
 import inspect
 import io
@@ -9,7 +10,6 @@ import math
 import pkgutil
 import wave
 from array import array
-from pathlib import Path
 
 import deepeval.metrics
 from deepeval import test_case as cases
@@ -110,10 +110,9 @@ def conversation(mcp=False):
     )
 
 
+@functools.cache  # DeepEval 3 forgets an image that nothing refers to
 def image():
-    file = Path("pixel.png")  # DeepEval 3.9.7 loses track of an image that was given as data
-    file.write_bytes(base64.b64decode(PIXEL))
-    return cases.MLLMImage(url=str(file))
+    return cases.MLLMImage(dataBase64=PIXEL, mimeType="image/png")
 
 
 def audio():
