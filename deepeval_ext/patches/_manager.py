@@ -1,12 +1,13 @@
 """DeepEval's one global test run manager, given a state per `evaluate()` and kept off its temp file."""
 
-from contextlib import AbstractContextManager, ExitStack
+import os
+from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import ContextVar
 from typing import Any
 
 from deepeval_ext.measuring.scopes import setting
 from deepeval_ext.patches import _runs
-from deepeval_ext.patching import Unavailable, replace_attribute
+from deepeval_ext.patching import Unavailable, find, replace_attribute
 
 _may_save = ContextVar("deepeval_ext.may_save", default=False)
 
@@ -25,10 +26,20 @@ class _PerRun:
 
     def __set__(self, manager: Any, value: Any) -> None:
         self._state(manager)[self._name] = value
+        if self._name == "save_to_disk" and value:
+            _make_deepevals_folder()
 
     def _state(self, manager: Any) -> dict[str, Any]:
         evaluation = _runs.current_evaluation() if manager is self._manager else None
         return evaluation.manager_state if evaluation and evaluation.manager_state else vars(manager)
+
+
+def _make_deepevals_folder() -> None:
+    """DeepEval's other files rely on the folder that saving the temp file would have made."""
+    is_read_only, folder = find("is_read_only_env", "utils"), find("HIDDEN_DIR", "constants")
+    if folder and not (is_read_only and is_read_only()):
+        with suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
 
 
 def isolate_manager(undo: ExitStack) -> None:

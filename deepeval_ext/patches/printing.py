@@ -7,6 +7,7 @@ Here DeepEval's own printers get copies of the results, with text made safe and 
 import copy
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import wrapt
@@ -104,6 +105,21 @@ def _format_metric_description(wrapped: Any, _instance: Any, args: Args, kwargs:
     return wrapped(_Described(args[0]), *args[1:], **kwargs) if args else wrapped(**kwargs)
 
 
+def _folding_table(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    """rich cuts a word that is wider than its column, and a label or a Japanese sentence is one word."""
+    table = wrapped(*args, **kwargs)
+    table.add_column = partial(table.add_column, overflow="fold")
+    return table
+
+
+def _span_results(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    """DeepEval compares the span's status, a string, with an enum, and so shows every span as failed."""
+    results = wrapped(*args, **kwargs)
+    for result in results:
+        result.success = all(data.success is not False for data in result.metrics_data)
+    return results
+
+
 def _assert_test(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
     __tracebackhide__ = True
     with setting(_asserting, True):
@@ -136,6 +152,9 @@ PATCH = Patch(
         Seam("print_test_result", _first_argument(printable), takes=("test_result",), optional=True),
         Seam("write_test_result_to_file", _first_argument(printable), takes=("test_result",), optional=True),
         Seam("format_metric_description", _format_metric_description, takes=("metric",)),
+        Seam("Table", _folding_table, within="test_run.test_run"),
+        Seam("Table", _folding_table, within="evaluate.console_report", optional=True),
+        Seam("extract_span_test_results", _span_results, within="evaluate", optional=True),
         Seam("assert_test", _assert_test),
         Seam("create_test_result", _create_test_result, takes=("api_test_case",)),
     ),

@@ -157,6 +157,12 @@ def test_namesakes_are_told_apart_in_print_but_add_up_to_one_metric(capsys, monk
     assert [row["metric"] for row in saved()[0]["metricsScores"]] == ["Says"]
 
 
+def test_a_label_is_not_cut_in_a_narrow_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    evaluate(answers("tea"), [Says("a" * 40 + "茶"), Says("a" * 40 + "乳")])
+    assert {"茶", "乳"} <= set(capsys.readouterr().out)
+
+
 @pytest.mark.parametrize("text", ["[/INST] list[int]", "cut \ud83d", "a:smile:b", "\x1b[2J"], ids=ascii)
 def test_text_is_printed_as_text(capsys, monkeypatch, saved, text):
     monkeypatch.setenv("COLUMNS", "200")

@@ -32,7 +32,7 @@ def test_settings_still_follow_the_environment_and_the_key_file(monkeypatch):
         for seconds in (11, 12):
             os.environ["DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE"] = str(seconds)
             assert seconds == get_settings().DEEPEVAL_PER_TASK_TIMEOUT_SECONDS
-        Path(".deepeval").mkdir()
+        Path(".deepeval").mkdir(exist_ok=True)
         Path(".deepeval/.deepeval").write_text('{"OPENAI_MODEL_NAME": "from-the-file"}')
         assert get_settings().OPENAI_MODEL_NAME == "from-the-file"
 

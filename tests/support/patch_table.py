@@ -22,6 +22,8 @@ def up_to_date(text):
         marks = listed.get(patch.name, {}) | {version("deepeval"): _MARKS[states()[patch.name]]}
         name = f"[{patch.name}](#{patch.name})" + " (required)" * patch.required
         symbols = ", ".join(f"`{symbol}`" for symbol in patch.symbols)
+        if len(patch.symbols) > 3:
+            symbols = f"<details><summary>{len(patch.symbols)} symbols</summary>{symbols}</details>"
         table.append([name, patch.purpose, *(marks.get(pin, "?") for pin in PINS), symbols])
     return _TABLE.sub(lambda _: "".join(f"| {' | '.join(row)} |\n" for row in table), text, count=1)
 
