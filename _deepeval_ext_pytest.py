@@ -6,6 +6,7 @@ It only takes notes, until the package has been imported in this process or an x
 import sys
 import time
 import uuid
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ class Invocation:
         self.item: pytest.Item | None = None
         self.attempt = ""
         """Names this try of `item`. Sorts by time."""
+        self.shared_fixtures = 0
+        """How many fixtures that outlive the test are being set up."""
         self._plugin: Any = None
 
     def wake(self) -> Any:
@@ -53,6 +56,16 @@ class Invocation:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self.item, self.attempt = item, f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        is_shared = fixturedef.scope != "function"
+        self.shared_fixtures += is_shared
+        try:
+            return (yield)
+        finally:
+            self.shared_fixtures -= is_shared
 
     def pytest_runtest_logfinish(self) -> None:
         self.item = None

@@ -19,7 +19,8 @@ _REPEAT = "__pytest_repeat_step_number"
 class RunningTest(NamedTuple):
     details: dict[str, Any]
     position: int
-    attempt: str
+    attempt: str | None
+    """None inside a fixture that a rerun of the test does not run again."""
 
 
 class Plugin:
@@ -71,7 +72,8 @@ class Plugin:
         params = item.callspec.params if hasattr(item, "callspec") else {}
         repeat = {"repeat": params[_REPEAT] + 1} if _REPEAT in params else {}
         self._attempt_with_cases = self._invocation.attempt
-        return RunningTest({"nodeId": item.nodeid, **repeat}, self._positions.get(item, -1), self._invocation.attempt)
+        attempt = None if self._invocation.shared_fixtures else self._invocation.attempt
+        return RunningTest({"nodeId": item.nodeid, **repeat}, self._positions.get(item, -1), attempt)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         attempt, item = self._invocation.attempt, self._invocation.item

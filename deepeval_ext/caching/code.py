@@ -11,7 +11,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
-from deepeval_ext.measuring.objects import closure_of, is_library_file, is_library_module
+import wrapt
+
+from deepeval_ext.measuring.objects import is_library_file, is_library_module
 
 
 def essentials(code: CodeType) -> list[Any]:
@@ -25,9 +27,11 @@ def references(function: FunctionType) -> list[Any]:
     """The globals that a function names and the modules that it imports, by name and value."""
     global_names, imports, all_names = _names(function.__code__)
     found = {name: function.__globals__[name] for name in global_names if name in function.__globals__}
-    for name, level in imports:
+    for name, level, members_wanted in imports:
         absolute = importlib.util.resolve_name("." * level + name, function.__globals__.get("__package__"))
         found |= {f"import {module}": _users_module(module) for module in {absolute.partition(".")[0], absolute}}
+        if isinstance(found[f"import {absolute}"], ModuleType):
+            __import__(absolute, fromlist=members_wanted)  # a submodule is a member only once it is loaded
     return [(name, _narrowed(value, all_names, set())) for name, value in sorted(found.items())]
 
 
@@ -55,17 +59,23 @@ def _spec(package: str) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[tuple[str, int], ...], tuple[str, ...]]:
+def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[tuple[str, int, Any], ...], tuple[str, ...]]:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     global_names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
     if {"globals", "eval", "exec"} & set(global_names):
         raise LookupError(f"{code.co_name} may refer to anything")
-    imports = [(step.argval, steps[at - 2].argval) for at, step in enumerate(steps) if step.opname == "IMPORT_NAME"]
+    imports = [
+        (step.argval, steps[at - 2].argval, steps[at - 1].argval)  # the module, its level and the from-list
+        for at, step in enumerate(steps)
+        if step.opname == "IMPORT_NAME"
+    ]
     all_names = list(code.co_names)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            for known, more in zip((global_names, imports, all_names), _names(inner), strict=True):
-                known.extend(more)
+            inner_globals, inner_imports, inner_names = _names(inner)
+            global_names += inner_globals
+            imports += inner_imports
+            all_names += inner_names
     return tuple(global_names), tuple(imports), tuple(all_names)
 
 
@@ -106,10 +116,17 @@ def overrides(cls: type) -> list[Any]:
 
 def _is_users_code(member: Any) -> bool:
     function = member.__func__ if type(member) in (staticmethod, classmethod) else member
-    if type(function) is not FunctionType or function.__code__.co_filename == "<string>":
+    if is_mock(function):
+        return True
+    if type(function) is not FunctionType:
         return False
-    wraps = closure_of(function) if hasattr(function, "__wrapped__") else []
-    return not is_library_file(function.__code__.co_filename) or any(map(_is_users_code, wraps))
+    files = [link.__code__.co_filename for link in wrapt.wrapper_chain(function) if type(link) is FunctionType]
+    return any(file != "<string>" and not is_library_file(file) for file in files)
+
+
+def is_mock(value: Any) -> bool:
+    stands_for = vars(value).get("mock") if type(value) is FunctionType else value
+    return type(stands_for).__module__ == "unittest.mock"
 
 
 @cache
@@ -126,4 +143,8 @@ def installed(module_name: str) -> str:
 
 @cache
 def _distributions(folder: Path) -> bytes:
-    return os.fsencode(" ".join(sorted(path.name for path in folder.glob("*-info"))))
+    names = os.fsencode(" ".join(sorted(path.name for path in folder.glob("*-info"))))
+    # One that came from git or a folder may change under the same version, so its files' hashes count too.
+    records = (path.with_name("RECORD") for path in sorted(folder.glob("*-info/direct_url.json")))
+    lines = (line for record in records if record.exists() for line in record.read_bytes().splitlines())
+    return names + b"".join(line for line in lines if not line.startswith(b"..") and b"-info/" not in line)

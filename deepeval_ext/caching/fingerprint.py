@@ -6,7 +6,9 @@ by what is installed. Anything that cannot be read makes the whole fingerprint N
 
 import copyreg
 import hashlib
+import io
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -21,6 +23,7 @@ from deepeval_ext.measuring.objects import SCALARS, attributes, closure_of, is_l
 
 MAX_OBJECTS = 200_000
 MAX_BYTES = 256 * 2**20
+_BULK = 64
 
 View = Callable[[Any], dict[str, Any] | None]
 
@@ -35,9 +38,9 @@ class _TooLarge(Exception):
     pass
 
 
-def fingerprint(value: Any, view: View = lambda value: None) -> str | None:
+def fingerprint(value: Any, view: View = lambda value: None, max_objects: int = MAX_OBJECTS) -> str | None:
     """`view` may give, for an object, the data that stands for its state."""
-    digest = _Digest(view)
+    digest = _Digest(view, max_objects)
     try:
         digest.add(value)
     except Exception:  # an open file, a running generator, an object of an extension module, or simply too much
@@ -46,7 +49,8 @@ def fingerprint(value: Any, view: View = lambda value: None) -> str | None:
 
 
 class _Digest:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, max_objects: int) -> None:
+        self._max_objects = max_objects
         self.hash = hashlib.sha256()
         self._view = view
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -61,7 +65,7 @@ class _Digest:
         elif id(value) in self._seen:
             self._write(f"seen {self._seen[id(value)][0]}")
         else:
-            if len(self._seen) > MAX_OBJECTS:
+            if len(self._seen) > self._max_objects:
                 raise _TooLarge
             self._seen[id(value)] = len(self._seen), value  # held, so that its ID is not used again
             self._object(value, kind)
@@ -82,7 +86,11 @@ class _Digest:
                 self.add(item)
 
     def _object(self, value: Any, kind: type) -> None:
-        if kind is list:
+        if kind in (list, dict) and len(value) >= _BULK and (data := _as_plain_data(value)):
+            self._write(f"data {hashlib.sha256(data).hexdigest()}")
+        elif code.is_mock(value):
+            raise TypeError("a mock's answer must never be served to a real run")
+        elif kind is list:
             self._items("list", value)
         elif kind in (dict, MappingProxyType):
             self._items("dict", (part for pair in value.items() for part in pair))
@@ -107,7 +115,7 @@ class _Digest:
         """A set's own order changes from one process to the next."""
         if type(item) in SCALARS:
             return repr(item)
-        inner = _Digest(self._view)
+        inner = _Digest(self._view, self._max_objects)
         inner._seen = dict(self._seen)
         inner.add(item)
         return inner.hash.hexdigest()
@@ -133,7 +141,8 @@ class _Digest:
             self._items("function", [function.__code__, *defaults, *closure, dict(vars(function))])
             self._items("refers to", code.references(function))
         elif hasattr(function, "__wrapped__"):  # a library's decorator: what it wraps, and the settings it was given
-            self._items("decorated", [function.__wrapped__, *filter(is_value, closure)])
+            overloads = getattr(function, "registry", None)
+            self._items("decorated", [function.__wrapped__, overloads, *filter(is_value, closure)])
         else:
             module = function.__globals__.get("__name__", "")
             self._items("library function", [module, function.__qualname__, code.installed(module), *closure])
@@ -162,6 +171,25 @@ class _Digest:
             parts = reducer(value) if reducer else value.__reduce_ex__(4)
             parts = [parts] if isinstance(parts, str) else [*parts[:3], *(list(items or ()) for items in parts[3:5])]
             self._items("reduced", [kind, *parts, None if is_library(kind) else attributes(value)])
+
+
+class _PlainDataPickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        raise TypeError("not plain data")
+
+
+def _as_plain_data(value: Any) -> bytes | None:
+    """A dataset of lists, dicts and scalars, read at C speed. None for anything else."""
+    output = io.BytesIO()
+    pickler = _PlainDataPickler(
+        output, protocol=3
+    )  # the last that has no form of its own for a set, which is unordered
+    pickler.fast = True  # no memo, which would make the bytes depend on which strings are one object
+    try:
+        pickler.dump(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return output.getvalue()
 
 
 def _fields(cls: type[BaseModel]) -> Iterable[tuple[str, Any]]:

@@ -9,6 +9,9 @@ from typing import Any
 
 from deepeval_ext.measuring.objects import attributes, clone, is_container, parts, per_class
 
+Slot = int | str
+"""An argument's position or keyword."""
+
 
 class Signature:
     def __init__(self, cls: type) -> None:
@@ -84,7 +87,7 @@ class Call:
     """The arguments of one constructor call, by position or keyword, with their containers as they were."""
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        given: dict[int | str, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
+        given: dict[Slot, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
         replays = {slot: Replay(value) for slot, value in given.items() if _is_one_shot(value)}
         self._passed = given | {slot: iter(replay) for slot, replay in replays.items()}
         self._originals: dict[int, Any] = {}
@@ -92,6 +95,7 @@ class Call:
         self.recorded = {slot: clone(value, self._note, self._clones) for slot, value in given.items()} | replays
         self.kept: dict[int, Any] = {}
         """For the ID of a recorded container that the metric holds on to, the caller's own object."""
+        self.can_be_replayed = True
 
     def _note(self, value: Any) -> Any:
         self._originals[id(value)] = value
@@ -102,15 +106,17 @@ class Call:
 
     def note_what_was_kept(self, metric: Any) -> None:
         replayed = [slot for slot, value in self.recorded.items() if isinstance(value, Replay)]
-        if replayed or self._clones:
+        readers = [value for value in self.recorded.values() if hasattr(type(value), "__next__")]
+        if replayed or readers or self._clones:
             held = set(map(id, parts(metric)))
             self.kept = {id(made): self._originals[key] for key, made in self._clones.items() if key in held}
+            self.can_be_replayed = all(id(reader) in held for reader in readers)  # else it has read a file or cursor
             # An iterator that the metric keeps is its to use up, as in stock DeepEval.
             self.recorded |= {slot: self._passed[slot] for slot in replayed if id(self._passed[slot]) in held}
         self._passed, self._clones = {}, {}
         self._originals = {key: value for key, value in self._originals.items() if not is_container(value)}
 
-    def as_given(self) -> dict[int | str, Any]:
+    def as_given(self) -> dict[Slot, Any]:
         """The recorded arguments, with an iterator as the items that the constructor took from it."""
         return {slot: value.items if isinstance(value, Replay) else value for slot, value in self.recorded.items()}
 
@@ -120,6 +126,6 @@ class Call:
         return {*self._originals, *map(id, self.kept.values())}
 
 
-def split(arguments: dict[int | str, Any]) -> tuple[list[Any], dict[str, Any]]:
+def split(arguments: dict[Slot, Any]) -> tuple[list[Any], dict[str, Any]]:
     args = [value for slot, value in arguments.items() if isinstance(slot, int)]
     return args, {slot: value for slot, value in arguments.items() if isinstance(slot, str)}

@@ -13,8 +13,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from deepeval_ext.measuring import measurement
-from deepeval_ext.measuring.blueprint import class_being_copied
 from deepeval_ext.measuring.constructor import Call
+from deepeval_ext.measuring.copier import class_being_copied
 from deepeval_ext.measuring.objects import is_metric
 from deepeval_ext.measuring.record import Record
 
@@ -27,8 +27,8 @@ _under_construction: set[int] = set()
 def instrument(cls: type) -> None:
     for name in ("__init__", "measure", "a_measure"):
         function = getattr(cls, name, None)
-        if not isinstance(function, FunctionType) or _is_ours(function):
-            continue
+        if not isinstance(function, FunctionType) or _is_ours(function) or hasattr(function, "mock"):
+            continue  # an autospecced mock is a function too, and counts its calls on itself
         with _lock:
             owner = next(base for base in cls.__mro__ if name in vars(base))
             member = vars(owner)[name]

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+ABSENT: Any = object()
 RECORD = "_deepeval_ext"
 """The attribute in which a metric carries its record."""
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
@@ -41,6 +42,16 @@ def is_value(value: Any) -> bool:
 
 def is_container(value: Any) -> bool:
     return issubclass(type(value), CONTAINERS)
+
+
+def is_data(value: Any) -> bool:
+    """Nothing but values, in containers or not."""
+    return all(is_value(part) or is_container(part) for part in parts(value))
+
+
+def is_users_object(value: Any) -> bool:
+    kind = type(value)
+    return kind is SimpleNamespace or not (is_library(kind) or issubclass(kind, (type, *CONTAINERS, *_VALUES)))
 
 
 def attributes(instance: Any) -> dict[str, Any]:
@@ -97,7 +108,7 @@ def clone(value: Any, swap: Callable[[Any], Any] = lambda item: item, made: dict
     return duplicate
 
 
-def parts(value: Any, stop: Collection[int] = ()) -> list[Any]:
+def parts(value: Any, stop: Collection[int] = (), into_functions: bool = True) -> list[Any]:
     """`value` and what it holds, in a fixed order: if the list changes by identity, the value was changed.
 
     Libraries' objects are not entered, nor are those whose ID is in `stop`.
@@ -108,7 +119,7 @@ def parts(value: Any, stop: Collection[int] = ()) -> list[Any]:
         for item in level:
             if type(item) not in SCALARS and id(item) not in seen:
                 seen.add(id(item))
-                inner += _contents(item)
+                inner += _contents(item) if into_functions or not _is_function(item) else ()
         found += inner
         if _all_scalars(inner):
             break
@@ -128,9 +139,11 @@ def _contents(value: Any) -> list[Any]:
         return [value.func, value.args, value.keywords]
     if kind is FunctionType:
         return [] if is_library_file(value.__code__.co_filename) else closure_of(value)
-    if kind is SimpleNamespace or is_metric(value) or not (is_library(kind) or issubclass(kind, type)):
-        return list(attributes(value).values())
-    return []
+    return list(attributes(value).values()) if is_metric(value) or is_users_object(value) else []
+
+
+def _is_function(value: Any) -> bool:
+    return type(value) in (FunctionType, MethodType, BuiltinMethodType, partial)
 
 
 def closure_of(function: Any) -> list[Any]:

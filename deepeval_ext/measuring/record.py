@@ -75,7 +75,8 @@ class Record:
 
     def clear_results(self, metric: Any) -> None:
         own = vars(metric)
-        for name in RESULTS:
+        # A metric may name its own model just once, as it loads it.
+        for name in RESULTS if self.last and self.last.calls else RESULTS - {"evaluation_model"}:
             if name in self._before:
                 put(metric, name, clone(self._before[name]))
             else:
@@ -145,4 +146,5 @@ def configuration_of(value: Any) -> dict[str, Any] | None:
         return None
     record = record_of(value)
     settings = {name: item for name, item in sorted(record.configuration(value).items()) if name not in RUN_MODES}
-    return {"attributes": settings, "arguments": record.call.as_given() if record.call else None}
+    given = record.call.as_given() if record.call and record.call.can_be_replayed else {}
+    return {"attributes": settings, "arguments": sorted(given.items(), key=lambda pair: str(pair[0]))}

@@ -54,6 +54,7 @@ class Case:
         """By the ID of the metric: measurements that have not been made into a result."""
         self.stand_ins: dict[int, Any] = {}
         """By the ID of a copy, the user's metric that it measures for."""
+        self.classifications: list[Any] = []
         self.any_answer = False
         """A metric returned or raised of its own accord."""
         self.cut_short = False
@@ -75,7 +76,7 @@ class Case:
         # A finished asyncio task keeps its context, and so this object, until the whole batch ends.
         self.is_open = False
         self.test_case = self.api_case = None
-        self.unreported, self.stand_ins = {}, {}
+        self.unreported, self.stand_ins, self.classifications = {}, {}, []
 
 
 class Attempt:
@@ -113,7 +114,8 @@ def open_case(test_case: Any, api_case: Any) -> None:
     _current_case.set(Case(test_case, api_case))
     batch = current_batch.get()
     for metric in batch.metrics if batch and not batch.on_copies else ():
-        if batch and id(metric) not in batch.in_use_elsewhere:
+        is_mocked = "measure" in vars(metric) or hasattr(metric.measure, "mock_calls")  # its results are set by hand
+        if batch and id(metric) not in batch.in_use_elsewhere and not is_mocked:
             record_of(metric).clear_results(metric)
 
 

@@ -1,21 +1,35 @@
 """What goes into the cache key of a DeepEval case, metric, classifier and run."""
 
+import sys
 from typing import Any
 
-from deepeval_ext.caching.fingerprint import fingerprint
+from deepeval_ext.caching.fingerprint import MAX_OBJECTS, fingerprint
 from deepeval_ext.measuring.objects import attributes
 from deepeval_ext.measuring.record import OUTCOME, RUN_MODES, configuration_of, record_of
 
 _NOT_THE_QUESTION = {"_identifier", "_dataset_rank", "_dataset_alias", "_dataset_id", "_dataset_version"}
 _CLASSIFIER_STATE = OUTCOME | RUN_MODES | {"label", "confidence", "evaluation_cost", "input_tokens", "output_tokens"}
+# Each `assert_test` takes fingerprints, and DeepEval writes the cache by default. A metric that refers to a whole
+# dataset of objects would make that quadratic for users who never read the cache.
+_MAX_OBJECTS_UNASKED = 2_000
+
+_named_as_uncached: set[type] = set()
 
 
 class BatchKeys:
     """The parts of a key, for one executor call. A part is None if it cannot be fingerprinted."""
 
-    def __init__(self, metrics: list[Any], classifiers: list[Any], hyperparameters: list[Any]) -> None:
+    def __init__(self, metrics: list[Any], classifiers: list[Any], hyperparameters: list[Any], reads: bool) -> None:
         self._run = fingerprint([dict(each) for each in hyperparameters if each], _prompt_text)
-        self._metrics = {id(metric): fingerprint(metric, configuration_of) for metric in metrics}
+        limit = MAX_OBJECTS if reads else _MAX_OBJECTS_UNASKED
+        self._metrics = {id(metric): fingerprint(metric, configuration_of, limit) for metric in metrics}
+        for metric in metrics:
+            if reads and self._metrics[id(metric)] is None and type(metric) not in _named_as_uncached:
+                _named_as_uncached.add(type(metric))
+                print(
+                    f"deepeval-ext: {type(metric).__name__} cannot be fingerprinted, so it is not cached",
+                    file=sys.stderr,
+                )
         self.of_classifiers = fingerprint([(type(each), _classifier_settings(each)) for each in classifiers])
 
     def of_metric(self, metric: Any) -> str | None:

@@ -40,22 +40,28 @@ def settle(case: Case, api_case: Any, raised: BaseException | None = None) -> st
     if raised or (not measured and (everything or app_failed)):
         api_case.success = False
         return "errored"
+    measured += case.classifications
     if not measured:
         return "skipped" if skipped else "unjudged" if trace else None
     if any(data.error is not None and not getattr(data, "flaky", False) for data in measured):
         return "errored"
-    if api_case.success is False:
+    if api_case.success is False or any(label.success is False for label in case.classifications):
         return "failed"
     return "passed" if any(data.success is not None for data in measured) else "unjudged"
 
 
 def _was_skipped(measurement: Measurement) -> bool:
     lacked_params = type(measurement.error).__name__ == "MissingTestCaseParamsError"
-    return lacked_params and (measurement.metric.skipped or not measurement.is_async)
+    if lacked_params and not measurement.is_async:  # the flag is not set in 2.x, and a span's is soon reset
+        return True
+    return bool(measurement.metric.skipped) and (lacked_params or measurement.error is None)
 
 
-def to_record(api_case: Any, status: str, secrets: Secrets) -> dict[str, Any]:
-    record: dict[str, Any] = case_to_json(api_case, secrets)
+def to_record(case: Case, api_case: Any, status: str) -> dict[str, Any]:
+    record: dict[str, Any] = case_to_json(api_case, case.secrets)
+    if case.classifications:  # DeepEval leaves these out of its run, and out of the `success` that it saves
+        record["classifications"] = case_to_json(case.classifications, case.secrets)
+        record["success"] = api_case.success and all(label.success is not False for label in case.classifications)
     for turn in [record, *record.get("testCases", ())]:
         turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
         turn.pop("conversational_instance_id", None)

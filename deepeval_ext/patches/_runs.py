@@ -19,6 +19,7 @@ from deepeval_ext.results.recorder import Destination, Recorder
 
 _FROM_CASES = {"test_cases", "conversational_test_cases", "metrics_scores", "trace_metrics_scores"}
 _FROM_CASES |= {"test_passed", "test_failed", "evaluation_cost", "run_duration"}
+_JUDGED_BY = ("metricsData", "trace", "expectationsData")  # DeepEval's run holds no case that has none of these
 
 
 class Evaluation:
@@ -171,7 +172,7 @@ def hand_to_deepeval_cli(recorder: Recorder, assembly: Assembly) -> None:
         return
     document = assembly.document("complete", time.time())
     for name in ("testCases", "conversationalTestCases"):
-        document[name] = [case for case in document[name] if case["status"] != "skipped" or "trace" in case]
+        document[name] = [case for case in document[name] if any(map(case.get, _JUDGED_BY))]
     manager().test_run = find("TestRun", "test_run").model_validate(document)
     manager().save_to_disk = True
     after_pytest[:] = [recorder]

@@ -85,7 +85,7 @@ def _using_cache(wrapped: Any, args: Args, kwargs: Kwargs) -> Iterator[None]:
         if (reads or writes) and not where.read_only:
             given = _hyperparameters.get()
             shared = vars(_runs.manager())["test_run"] if given is None or plugin else None
-            keys = BatchKeys(metrics or [], classifiers or [], [given, shared and shared.hyperparameters])
+            keys = BatchKeys(metrics or [], classifiers or [], [given, shared and shared.hyperparameters], reads)
             cache = _Cache(store, keys, writes)
         with setting(_cache, cache), setting(_entries, None):
             yield

@@ -104,6 +104,13 @@ def _open_case(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
     return api_case
 
 
+def _create_classification(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    classification = wrapped(*args, **kwargs)
+    if case := current_case():
+        case.classifications.append(classification)
+    return classification
+
+
 def _update_test_run(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> Any:
     if manager is not _runs.manager():
         return wrapped(*args, **kwargs)
@@ -119,7 +126,7 @@ def _journal(evaluation: Evaluation, case: Case, api_case: Any, raised: BaseExce
     status = settle(case, api_case, raised)
     if status is None or case.is_dropped:
         return None
-    record = to_record(api_case, status, case.secrets)
+    record = to_record(case, api_case, status)
     plugin = _runs.pytest_run()
     test = plugin.current_test() if plugin else None
     event = {
@@ -193,6 +200,7 @@ PATCH = Patch(
         Seam("assert_test", _assert_test, takes=("test_case", "metrics")),
         Seam("EvaluationDataset.evals_iterator", _evals_iterator, within="dataset.dataset", optional=True),
         Seam("create_api_test_case", _open_case, within="evaluate"),
+        Seam("create_classification", _create_classification, within="evaluate", optional=True),
         Seam("TestRunManager.update_test_run", _update_test_run, takes=("api_test_case", "test_case")),
         Seam("TestRunManager.save_test_run", _save_test_run),
         Seam("TestRunManager.wrap_up_test_run", _wrap_up),

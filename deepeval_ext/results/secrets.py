@@ -9,7 +9,8 @@ MASK = "***"
 
 _SECRET_NAME = re.compile(
     r"(^|_)(api_?keys?|passw(or)?d|passphrase|secret|authorization|credentials?"
-    r"|(access|refresh|auth|bearer|api|session|id|ad|hf)_?token|(secret|private|access|subscription)_?key)$"
+    r"|(access|refresh|auth|bearer|api|session|id|ad|hf)_?token|(secret|private|access|subscription)_?key"
+    r"|(openai|azure|anthropic|gemini|google|cohere|mistral|groq)_?key)(_?\d+)?$"
 )
 _TOKEN_NAME = re.compile(r"(^|_)token$")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
@@ -21,9 +22,14 @@ _SHORTEST = 6
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str, or_token: bool = False) -> bool:
-    """`api_key` and `accessToken` are; `max_tokens` is not. In data a bare `token` is usually a word, so it opts in."""
+    """`api_key` and `accessToken` are; `max_tokens` is not. In data a `token` may be a word, so it opts in."""
     words = _WORD_BREAK.sub("_", name).lower()
     return bool(_SECRET_NAME.search(words) or (or_token and _TOKEN_NAME.search(words)))
+
+
+def looks_generated(text: str) -> bool:
+    """Whether a value has the look of a key rather than of a word or a phrase."""
+    return not any(map(str.isspace, text)) and text.isascii() and len(text) >= (16 if text.isalpha() else 8)
 
 
 def environment_secrets() -> frozenset[str]:
@@ -43,7 +49,7 @@ class Secrets:
             if len(value) >= _SHORTEST and value not in self.values:
                 self.values.add(value)
                 # A password such as "postgres" is also a word: cutting it out of sentences would damage them.
-                if len(value) >= 16 or (len(value) >= 8 and not value.isalpha()):
+                if looks_generated(value):
                     self._distinctive.append(value)
                     self._distinctive.sort(key=len, reverse=True)
 

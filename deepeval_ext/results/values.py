@@ -13,13 +13,15 @@ from typing import Any
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
-from deepeval_ext.results.secrets import MASK, Secrets, is_secret_name
+from deepeval_ext.results.secrets import MASK, Secrets, is_secret_name, looks_generated
 
 CYCLE = "<circular>"
 TOO_LARGE = "<too large>"
 MAX_DEPTH = 50
 MAX_VALUES = 2_000_000
 MAX_PARAM_BYTES = 10_000
+# A `github_token` is a credential; a tokenizer's `eos_token` or a list's `next_page_token` is not.
+_OTHER_TOKENS = ("eos", "bos", "pad", "unk", "sep", "cls", "mask", "stop", "start", "end", "next", "page", "first")
 
 
 def to_json(value: Any, secrets: Secrets) -> Any:
@@ -65,7 +67,7 @@ class _Converter:
         if kind is str:
             if not (secret and value):
                 return self._secrets.mask(value)
-            self._secrets.learn([value, value.removeprefix("Bearer ")])
+            self._secrets.learn(filter(looks_generated, [value.removeprefix("Bearer ")]))
             return MASK
         if value is None or kind is bool:
             return value
@@ -88,11 +90,14 @@ class _Converter:
     def _compound(self, value: Any, secret: bool) -> Any:
         if isinstance(value, (dict, Mapping)):
             pairs = list(value.items())
-            return {self._key(key): self._value(item, secret or self._is_secret(key)) for key, item in pairs}
+            return {self._key(key): self._value(item, secret or self._is_secret(key, item)) for key, item in pairs}
         if isinstance(value, BaseModel):
             return self._value(self._unpack(value), secret)
         if isinstance(value, (list, tuple, deque, ValuesView)):
-            return [self._value(item, secret) for item in list(value)]
+            items = list(value)
+            # A named tuple's fields have names, and so does the second half of a pair such as an HTTP header.
+            names = getattr(value, "_fields", None) or ([None, items[0]] if len(items) == 2 else [None] * len(items))
+            return [self._value(item, secret or self._is_secret(n, item)) for n, item in zip(names, items, strict=True)]
         if isinstance(value, Set):
             items = [self._value(item, secret) for item in list(value)]
             return sorted(items, key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
@@ -114,6 +119,7 @@ class _Converter:
             return str(value)
         if isinstance(value, type):
             return value.__name__
+        self._learn_from(value)
         if _is_client(value):
             return _model_name(value)
         if (fields := _fields(value)) is not None:
@@ -126,8 +132,21 @@ class _Converter:
         converted = self._value(key)
         return converted if isinstance(converted, str) else json.dumps(converted, ensure_ascii=False)
 
-    def _is_secret(self, key: Any) -> bool:
-        return isinstance(key, str) and is_secret_name(key, self._tokens_are_secret and _is_access_token(key))
+    def _is_secret(self, key: Any, value: Any) -> bool:
+        if not isinstance(key, str):
+            return False
+        if is_secret_name(key):
+            return True
+        is_token = is_secret_name(key, True) and not key.startswith(_OTHER_TOKENS)
+        return is_token and (self._tokens_are_secret or (isinstance(value, str) and looks_generated(value)))
+
+    def _learn_from(self, holder: Any, depth: int = 2) -> None:
+        """An object is not written, but an error may quote its key."""
+        for name, value in list(getattr(holder, "__dict__", {}).items()):
+            if isinstance(value, SecretStr) or (isinstance(value, str) and self._is_secret(name, value)):
+                self._value(value, secret=True)
+            elif depth > 1 and name in ("model", "client", "llm"):
+                self._learn_from(value, depth - 1)
 
 
 class _CaseConverter(_Converter):
@@ -136,12 +155,10 @@ class _CaseConverter(_Converter):
             return fields
         if hasattr(value, "__dict__"):
             return {name: item for name, item in vars(value).items() if not name.startswith("_")}
+        slots = [name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ())]
+        if any(map(is_secret_name, slots)):  # its `str` might show the secret
+            return {name: getattr(value, name, None) for name in slots if not name.startswith("_")}
         return str(value)
-
-
-def _is_access_token(name: str) -> bool:
-    """A `token` or `github_token` param is a credential; a tokenizer's `eos_token` is not."""
-    return not name.startswith(("eos_", "bos_", "pad_", "unk_", "sep_", "cls_", "mask_", "stop_", "start_", "end_"))
 
 
 def _fields(value: Any, **options: Any) -> Any:

@@ -5,12 +5,14 @@ import sys
 import textwrap
 import threading
 import types
+from unittest import mock
 
 import numpy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deepeval_ext.caching import code
 from deepeval_ext.caching.fingerprint import fingerprint
 
 
@@ -55,6 +57,9 @@ CHANGES = {
     "string template": "import string\nsubject = string.Template('$a ?')",
     "jinja template": "import jinja2\nsubject = jinja2.Template('{{ a }} ?')",
     "prompt template": "from langchain_core.prompts import *\nsubject = ChatPromptTemplate.from_template('{a} ?')",
+    "overload": "import functools\nsubject = functools.singledispatch(lambda x: 0)\nsubject.register(str, lambda x: ?)",
+    "dataset": "subject = {str(n): [n, (n, ?)] for n in range(100)}",
+    "dataset of objects": "import types\nsubject = [types.SimpleNamespace(n=?) for _ in range(100)]",
     "cycle": "subject = [?]\nsubject.append(subject)",
     "set of objects": "class A:\n def __init__(self, n): self.n = n\nsubject = {A(?), A(7), A(8)}",
     "sentinel": "modes = [None, object(), object()]\nsubject = [modes, modes[?]]",
@@ -98,8 +103,8 @@ def test_a_lock_is_no_obstacle():
 
 def test_what_cannot_be_read_has_no_fingerprint(tmp_path):
     with (tmp_path / "file").open("w") as file:
-        unreadable = [file, (n for n in [1]), cell("def subject(name): return globals()[name]")]
-        assert [fingerprint(value) for value in unreadable] == [None] * 3
+        unreadable = [mock.Mock(), file, (n for n in [1]), cell("def subject(name): return globals()[name]")]
+        assert [fingerprint(value) for value in unreadable] == [None] * 4
 
 
 def test_the_fingerprint_is_the_same_in_another_process(sandbox):
@@ -139,3 +144,45 @@ configurations = st.recursive(
 @given(st.lists(configurations, min_size=2, max_size=30, unique_by=repr))
 def test_different_configurations_never_share_a_fingerprint(distinct):
     assert len(set(map(fingerprint, distinct)) - {None}) == len(distinct)
+
+
+@pytest.mark.parametrize("provider", ["OpenAIModel", "AnthropicModel", "ChatOpenAI", "ChatGoogleGenerativeAI"])
+def test_a_real_judge_is_cached_by_default_and_known_by_its_settings(provider):
+    import deepeval.models
+    from deepeval.metrics import ToxicityMetric
+    from langchain_google_genai import ChatGoogleGenerativeAI
+    from langchain_openai import ChatOpenAI
+
+    from deepeval_ext import LangChainModel
+    from deepeval_ext.patches._cache_keys import BatchKeys
+
+    def key(temperature):
+        options = {"api_key": "not-a-key", "base_url": "http://127.0.0.1:9", "temperature": temperature}
+        judge = {
+            "OpenAIModel": lambda: deepeval.models.OpenAIModel(model="gpt-4.1", **options),
+            "AnthropicModel": lambda: deepeval.models.AnthropicModel(model="claude-sonnet-4-5", **options),
+            "ChatOpenAI": lambda: LangChainModel(ChatOpenAI(model="gpt-4.1", **options)),
+            "ChatGoogleGenerativeAI": lambda: LangChainModel(
+                ChatGoogleGenerativeAI(model="gemini-2.5-flash", vertexai=False, **options)
+            ),
+        }[provider]()
+        metric = ToxicityMetric(model=judge)
+        return BatchKeys([metric], [], [], reads=False).of_metric(metric)
+
+    assert None is not key(0) == key(0) != key(0.5)
+
+
+def test_a_package_from_git_counts_by_its_files(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages"
+    (folder / "team-1.0.dist-info").mkdir(parents=True)
+    (folder / "team-1.0.dist-info/direct_url.json").write_text("{}")
+    (folder / "team.py").write_text("class Polite: pass")
+    monkeypatch.syspath_prepend(folder)
+
+    def after_installing(digest):
+        (folder / "team-1.0.dist-info/RECORD").write_text(f"team_prompts.py,sha256={digest},9")
+        code.installed.cache_clear()
+        code._distributions.cache_clear()
+        return fingerprint(__import__("team").Polite)
+
+    assert None is not after_installing("a") == after_installing("a") != after_installing("b")

@@ -79,12 +79,13 @@ def test_a_subset_and_a_run_that_does_not_write_evict_nothing():
     assert measured() == ["q0"]
 
 
-def test_what_cannot_be_fingerprinted_is_measured_every_time():
+def test_what_cannot_be_fingerprinted_is_measured_every_time_and_named_once(capsys):
     metric = Logged("tea")
     metric.stream = (word for word in ["tea"])
     for _ in range(2):
         evaluate(answers("tea"), [metric], use_cache=True)
     assert measured() == ["q0", "q0"]
+    assert capsys.readouterr().err.count("Logged cannot be fingerprinted") == 1
 
 
 def test_an_error_is_not_cached():

@@ -5,6 +5,8 @@ import dataclasses
 import functools
 import gc
 import inspect
+import io
+import itertools
 import os
 import pickle
 import re
@@ -147,6 +149,29 @@ class Accumulates(Check):
         return "tea" in self.seen or "tea" in self.all
 
 
+class FromLines(AnyOf):
+    def __init__(self, lines):
+        self.words = [line.strip() for line in lines]
+
+
+class Configured(Word):
+    def __init__(self, config, threshold=0.5):
+        self.word, self.threshold = config.word, threshold
+
+
+@dataclasses.dataclass(frozen=True)
+class Weighted:
+    metric: Check
+    weight: float
+
+
+class Mean(AllOf):
+    def __init__(self, weighted):
+        self.weighted = weighted
+
+    parts = property(lambda self: [each.metric for each in self.weighted])
+
+
 class NoConstructor(Check):
     word = ""
     holds = Word.holds
@@ -181,6 +206,18 @@ def with_reused_list():
     return metric
 
 
+def from_a_closed_file():
+    with io.StringIO("chai\ntea") as file:
+        return FromLines(file)
+
+
+def with_reused_config():
+    config = SimpleNamespace(word="tea")
+    metric = Configured(config)
+    config.word = "milk"
+    return edited(metric, threshold=0.9)
+
+
 def before_the_import():
     with without("all"):
         return Says("tea")
@@ -211,6 +248,10 @@ SHAPES = {
     "list, appended": lambda: after(AnyOf("chai"), lambda m: m.words.append("tea")),
     "list, reused by the caller": with_reused_list,
     "measured before": lambda: after(Accumulates(), lambda m: m.measure(answers("tea")[0])),
+    "file, used up": lambda: FromLines(io.StringIO("tea")),
+    "file, closed": from_a_closed_file,
+    "config, reused by the caller": with_reused_config,
+    "metric inside an object": lambda: Mean([Weighted(Says("tea"), 1.0)]),
     "no constructor": lambda: edited(NoConstructor(), word="tea"),
     "decorated constructor": lambda: Decorated("tea"),
     "copy of a copy": lambda: edited(utils.copy_metrics([Says("milk")])[0], wanted="tea"),
@@ -278,6 +319,35 @@ def test_a_default_from_the_environment_is_not_read_again(monkeypatch):
     metric = FromEnvironment()
     monkeypatch.setenv("DRINK", "milk")
     assert scores(answers("milk", "tea"), [metric]) == [0, 1]
+
+
+def test_what_is_new_in_every_instance_stays_each_copys_own():
+    class Numbered(Check):
+        def __init__(self):
+            self.number = next(numbers)
+
+    numbers = itertools.count()
+    metric = Numbered()
+    assert len({each.number for each in [metric, *utils.copy_metrics([metric] * 3)]}) == 4
+
+
+@pytest.mark.skipif(RELEASE < (2, 9), reason="no DAG metric yet")
+@pytest.mark.parametrize("run_async", [True, False])
+def test_a_metric_inside_a_dag_keeps_its_arguments(run_async):
+    from deepeval.metrics import DAGMetric
+    from deepeval.metrics.dag import BinaryJudgementNode, DeepAcyclicGraph, VerdictNode
+
+    class Agrees(Offline):
+        def generate(self, prompt, schema):
+            return schema(verdict=True, reason="yes")
+
+        async def a_generate(self, prompt, schema):
+            return self.generate(prompt, schema)
+
+    verdicts = [VerdictNode(verdict=False, score=0), VerdictNode(verdict=True, child=Says("tea"))]
+    root = BinaryJudgementNode(criteria="A drink?", evaluation_params=[LLMTestCaseParams.INPUT], children=verdicts)
+    metric = DAGMetric(name="Drink", dag=DeepAcyclicGraph(root_nodes=[root]), model=Agrees())
+    assert scores(answers("milk", "tea"), [metric], run_async=run_async) == [0, 1]
 
 
 def test_a_model_named_by_a_string_is_loaded_once():

@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from unittest import mock
 
 import pytest
 from deepeval.errors import MissingTestCaseParamsError
@@ -89,6 +90,38 @@ def test_skipped_and_errored_cases_are_saved_in_input_order(saved, run_async):
     [run] = saved()
     assert statuses(run) == ["passed", "skipped", "errored", "failed"]
     assert (run["run"]["status"], run["testPassed"], run["testFailed"]) == ("complete", 1, 2)
+
+
+def test_a_metric_that_skips_itself_is_left_out(saved):
+    class NotApplicable(Check):
+        async def a_measure(self, test_case, *args, **kwargs):
+            self.skipped = True
+
+    assert [data.name for data in results(answers("tea"), [Says("tea"), NotApplicable()])] == ["Says"]
+    assert statuses(saved()[0]) == ["passed"]
+
+
+def test_a_mocked_measure_is_left_to_its_author():
+    metric = Says("tea")
+    metric.measure, metric.score, metric.success = mock.Mock(), 1.0, True
+    assert results(answers("milk"), [metric], run_async=False)[0].success
+
+
+@pytest.mark.skipif(RELEASE < (4,), reason="no classifiers yet")
+def test_a_wrong_label_fails_the_saved_case_and_is_cached(saved):
+    from deepeval.classifiers.base_classifier import BaseClassifier, Label
+
+    class Drink(BaseClassifier):
+        name, labels = "Drink", (Label("hot"), Label("cold"))
+
+        async def a_classify(self, test_case, *args, **kwargs):
+            self.label, self.reason = "cold", str(time.time_ns())
+
+    for _ in range(2):
+        evaluate(answers("tea", expected_labels={"Drink": "hot"}), [Says("tea")], classifiers=[Drink()], use_cache=True)
+    first, second = (run["testCases"][0] for run in saved())
+    assert (first["status"], first["success"], first["classifications"][0]["label"]) == ("failed", False, "cold")
+    assert second["classifications"][0]["reason"] == first["classifications"][0]["reason"]
 
 
 def test_a_run_in_which_every_metric_errored_is_saved(saved):

@@ -226,6 +226,24 @@ class TestOnTheNewestRelease:
         assert len(sandbox.cases()) == 4
         assert not list((sandbox.path / "far/.deepeval-ext/journals").iterdir())
 
+    def test_a_rerun_does_not_replace_the_cases_of_a_shared_fixture(self, sandbox):
+        sandbox.write(
+            "test_shared.py",
+            """
+            import pytest, deepeval_ext
+            from harness import Says, answers, evaluate
+
+            tries = iter([False, True])
+
+            @pytest.fixture(scope="module")
+            def batch(): evaluate(answers("milk"), [Says("tea")])
+
+            def test_flaky(batch): assert next(tries)
+            """,
+        )
+        sandbox.run("pytest", "--reruns", "1")
+        assert [case["status"] for case in sandbox.cases()] == ["failed"]
+
     def test_ctrl_c_marks_the_run_as_interrupted(self, sandbox):
         sandbox.write("test_tea.py", self.TESTS)
         sandbox.run("pytest", status=2, AFTER_1="raise KeyboardInterrupt")

@@ -20,6 +20,8 @@ OPTIONAL_SINCE = {
     "TestRunManager._render_prompts_panels": (3, 0),
     "EvaluationConsoleReport._build_display_elements": (4, 0),
     "EvaluationConsoleReport.export_to_markdown": (4, 0),
+    "copy_graph": (2, 9),
+    "create_classification": (4, 0),
     "Table": (4, 0),
     "extract_span_test_results": (3, 0),
     "print_test_result": (2, 0),

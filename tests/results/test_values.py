@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import datetime
 import decimal
@@ -5,6 +6,7 @@ import enum
 import json
 import pathlib
 import re
+import types
 
 import numpy
 import pydantic
@@ -116,6 +118,39 @@ def test_a_string_under_a_secret_name_is_masked_wherever_it_recurs(name):
 @pytest.mark.parametrize("name", ["max_tokens", "token", "key", "secretary", "password_hint", "tokenizer"])
 def test_other_names_are_not_secret(name):
     assert not is_secret_name(name)
+
+
+class Slotted:
+    __slots__ = ("api_key",)
+
+    def __init__(self, api_key):
+        self.api_key = api_key
+
+    def __repr__(self):
+        return self.api_key
+
+
+@pytest.mark.parametrize("convert", [to_json, case_to_json])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        collections.namedtuple("Settings", "api_key"),
+        Slotted,
+        lambda key: [("Authorization", f"Bearer {key}")],
+        lambda key: {"github_token": key},
+        lambda key: {"OPENAI_KEY_2": key},
+        lambda key: {"credentials": {"value": key}},
+        lambda key: [f"refused {key}", types.SimpleNamespace(api_key=key)],
+    ],
+)
+def test_a_key_is_masked_however_it_is_held(convert, hold):
+    assert "k-1234567" not in json.dumps(convert(hold("k-1234567"), Secrets()))
+
+
+def test_words_under_a_secret_name_are_not_cut_out_of_the_answer():
+    case = {"credentials": ["Registered Nurse"], "authorization": "manager", "token": "お茶"}
+    case |= {"answers": ["Ask a Registered Nurse.", "manager", "x"]}
+    assert to_json(case, Secrets()) == case | {"credentials": ["***"], "authorization": "***"}
 
 
 def test_a_token_is_a_secret_among_params():
