@@ -29,6 +29,7 @@ def run(command: list[str], cases: int) -> tuple[float, str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copy(HERE / "workload.py", folder)
+        (folder / "pytest.ini").write_text("[pytest]\nasyncio_default_fixture_loop_scope = function\n")
         (folder / "test_suite.py").write_text(SUITE.format(cases=cases))
         with (folder / "output").open("wb") as output:
             started = time.perf_counter()
@@ -77,9 +78,6 @@ ratio(
     "≤ 1.25",
 )
 for options in ((), ("-n", "2")):
-    one, small, big = (test_run(cases, *options) for cases in (1, 300, 3000))
-    ratio(
-        f"{' '.join(['deepeval test run', *options])}: 3,000 tests ÷ 300, less start-up",
-        (big - one) / (small - one),
-        "about 10",
-    )
+    start_up = min(test_run(1, *options) for _ in range(2))
+    small, big = (test_run(cases, *options) - start_up for cases in (1000, 4000))
+    ratio(f"{' '.join(['deepeval test run', *options])}: 4,000 tests ÷ 1,000, less start-up", big / small, "about 4")

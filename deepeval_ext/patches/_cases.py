@@ -13,6 +13,7 @@ from deepeval_ext.results.secrets import MASK, Secrets
 from deepeval_ext.results.totals import SPAN_KINDS, results
 from deepeval_ext.results.values import case_to_json
 
+_FREE_FORM = ("metadata", "additional_metadata", "trace", "tools_called", "expected_tools", "turns")
 _KEPT_AS_THEY_ARE = {"extra", "expectations", "images_mapping", "multimodal_input", "multimodal_input_actual_output"}
 
 
@@ -58,7 +59,9 @@ def _was_skipped(measurement: Measurement) -> bool:
 
 
 def to_record(case: Case, api_case: Any, status: str) -> dict[str, Any]:
-    record: dict[str, Any] = case_to_json(api_case, case.secrets)
+    # Cleaned first, because pydantic's dump forgets the field names of a named tuple.
+    cleaned = _cleaned(api_case, case.secrets) if _has_free_form(api_case) else api_case
+    record: dict[str, Any] = case_to_json(cleaned, case.secrets)
     if case.classifications:  # DeepEval leaves these out of its run, and out of the `success` that it saves
         record["classifications"] = case_to_json(case.classifications, case.secrets)
         record["success"] = api_case.success and all(label.success is not False for label in case.classifications)
@@ -75,8 +78,11 @@ def to_record(case: Case, api_case: Any, status: str) -> dict[str, Any]:
 
 def for_deepeval(api_case: Any, record: dict[str, Any], secrets: Secrets) -> Any:
     """The case that DeepEval keeps, for its own files and uploads: like ours, free of secrets and cycles."""
-    has_free_form = record.keys() & {"metadata", "additionalMetadata", "trace", "toolsCalled", "expectedTools", "turns"}
-    return _cleaned(api_case, secrets) if has_free_form or MASK in str(record) else api_case
+    return _cleaned(api_case, secrets) if _has_free_form(api_case) or MASK in str(record) else api_case
+
+
+def _has_free_form(api_case: Any) -> bool:
+    return any(map(vars(api_case).get, _FREE_FORM))
 
 
 def _cleaned(value: Any, secrets: Secrets) -> Any:

@@ -1,5 +1,6 @@
 """`extra`, names, and how verdicts are printed."""
 
+import collections
 import json
 
 import pytest
@@ -98,16 +99,16 @@ def test_no_secret_reaches_any_file(tmp_path, monkeypatch):
             return True
 
     monkeypatch.setenv("ACME_API_KEY", "sk-from-the-environment")
-    loop = {}
+    settings, loop = collections.namedtuple("Settings", "api_key")("sk-in-a-named-tuple"), {}
     loop["loop"] = loop
-    cases = answers("a", **{METADATA[0]: {"client": Client(), "loop": loop}})
+    cases = answers("a", **{METADATA[0]: {"client": Client(), "loop": loop, "settings": settings}})
     hyperparameters = {"model": "m", "prompt template": "t", "api_key": "sk-in-a-hyperparameter"}
     evaluate(cases, [Leaks("sk-in-a-param", "https://me:sk-in-a-url@example.com")], hyperparameters=hyperparameters)
     files = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     assert [file.name for file, content in files.items() if b"sk-" in content] == []
     [case] = Sandbox(tmp_path).runs(".deepeval-ext/runs")[0]["testCases"]
     assert case[METADATA[1]]["client"] == {"api_key": "***", "region": "tokyo"}
-    assert "<circular>" in str(case[METADATA[1]]["loop"])
+    assert case[METADATA[1]]["loop"] == {"loop": "<circular>"}
 
 
 def test_deepevals_own_loader_reads_the_file(tmp_path):
