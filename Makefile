@@ -10,7 +10,7 @@ demo: .venv/base.done
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev.done
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

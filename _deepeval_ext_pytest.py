@@ -79,5 +79,15 @@ class Invocation:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         handed_over = getattr(node, "workeroutput", {}).pop(KEY, [])
-        if handed_over or any(self.directory.glob(f".deepeval-ext/journals/{self.run_id}.*")):
+        if handed_over or self._has_journals():
             self.wake().take_over(handed_over)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        # After Ctrl-C, xdist stops its workers without reporting them as down.
+        if self._plugin is None and not hasattr(self.config, "workerinput") and self._has_journals():
+            self.wake().take_over([])
+            self._plugin.pytest_sessionfinish(session, exitstatus)
+
+    def _has_journals(self) -> bool:
+        return any(self.directory.glob(f".deepeval-ext/journals/{self.run_id}.*"))
