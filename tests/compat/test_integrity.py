@@ -269,6 +269,21 @@ def test_runs_in_two_threads_keep_their_own_cases_and_scores(saved, run_async):
     assert sorted(map(statuses, saved())) == [["failed", "failed"], ["passed", "passed"]]
 
 
+@pytest.mark.skipif(not (2, 9) <= RELEASE < (3,), reason="only 2.9 takes an observed callback in evaluate()")
+@off_and_on("span_metrics", stock=False, ours=True)
+def test_the_spans_of_an_observed_callback_keep_their_own_scores(layer, expected, saved):
+    from deepeval.dataset import Golden
+    from deepeval.tracing import observe, update_current_span
+
+    @observe(metrics=[Says("tea")])
+    def app(question):
+        update_current_span(test_case=answers(question)[0])
+
+    with layer():
+        evaluate(None, None, goldens=[Golden(input=word) for word in ("milk", "water", "tea")], observed_callback=app)
+    assert ([m.get("score") for m in TestTraces.span_results(saved()[0])] == [0, 0, 1]) is expected
+
+
 @pytest.mark.skipif(RELEASE < (3, 9), reason="these releases have no evals_iterator")
 class TestTraces:
     @staticmethod
