@@ -87,7 +87,7 @@ class Invocation:
         # After Ctrl-C, xdist stops its workers without reporting them as down.
         if self._plugin is None and not hasattr(self.config, "workerinput") and self._has_journals():
             self.wake().take_over([])
-            self._plugin.pytest_sessionfinish(session, exitstatus)
+            self.wake().pytest_sessionfinish(session, exitstatus)
 
     def _has_journals(self) -> bool:
         return any(self.directory.glob(f".deepeval-ext/journals/{self.run_id}.*"))
