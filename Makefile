@@ -25,7 +25,7 @@ test-install: .venv/dev.done
 	$(BIN)/python -m pytest -q -m slow tests/test_install.py
 
 # Needs llama.cpp's llama-server on PATH, and downloads a small model.
-test-local-model: .venv/dev.done .venv/judge-local.done
+test-local-model: .venv/judge-local.done
 	$(BIN)/python -m pytest -q -m slow tests/judge/test_local_model.py
 
 bench: .venv/dev.done
