@@ -2,12 +2,21 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Inbox = SimpleQueue[Callable[[], None]]
+
+_idle: list[Inbox] = []
+"""Threads are kept for the next call, since starting one is slow beside a quick reply."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # a child process has none of them
 
 
 async def in_thread(function: Callable[..., Result], *args: Any) -> Result:
@@ -22,5 +31,16 @@ async def in_thread(function: Callable[..., Result], *args: Any) -> Result:
                 # An asyncio future cannot hold a StopIteration, and would never finish.
                 future.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
+    inbox.put(partial(contextvars.copy_context().run, run))
     return await asyncio.wrap_future(future)
+
+
+def _work(inbox: Inbox) -> None:
+    while True:
+        inbox.get()()
+        _idle.append(inbox)
