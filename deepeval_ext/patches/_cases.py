@@ -21,6 +21,11 @@ def is_conversation(api_case: Any) -> bool:
     return hasattr(api_case, "turns")
 
 
+def spans_of(api_case: Any) -> list[Any]:
+    trace = getattr(api_case, "trace", None)
+    return [span for kind in SPAN_KINDS for span in getattr(trace, f"{kind}_spans", None) or ()]
+
+
 def settle(case: Case, api_case: Any, raised: BaseException | None = None) -> str | None:
     """Add the measurements that DeepEval dropped when one raised, and return the case's status.
 
@@ -34,8 +39,7 @@ def settle(case: Case, api_case: Any, raised: BaseException | None = None) -> st
             case.unreported[id(measurement.metric)] = case.unreported.pop(key)
             api_case.update_metric_data(find("create_metric_data", "evaluate")(measurement.metric))
     trace = getattr(api_case, "trace", None)
-    traced = [span for kind in SPAN_KINDS for span in getattr(trace, f"{kind}_spans", None) or ()]
-    everything = [data for holder in (api_case, *traced) for data in holder.metrics_data or ()]
+    everything = [data for holder in (api_case, *spans_of(api_case)) for data in holder.metrics_data or ()]
     measured = [data for data in everything if data.error != NOT_MEASURED]
     app_failed = "ERRORED" in str(getattr(trace, "status", ""))
     if raised or (not measured and (everything or app_failed)):

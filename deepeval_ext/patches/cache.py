@@ -18,6 +18,7 @@ from deepeval_ext.measuring.objects import put
 from deepeval_ext.measuring.scopes import current_case, setting
 from deepeval_ext.patches import _runs
 from deepeval_ext.patches._cache_keys import BatchKeys
+from deepeval_ext.patches._cases import is_conversation
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, find
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json
@@ -107,7 +108,7 @@ def _entries_of(test_case: Any) -> _Entries | None:
     """Made before any metric sees the case. As in DeepEval, conversations are not cached."""
     cache, entries = _cache.get(), _entries.get()
     if not entries or entries.test_case is not test_case:
-        entries = _Entries(cache, test_case) if cache and not hasattr(test_case, "turns") else None
+        entries = _Entries(cache, test_case) if cache and not is_conversation(test_case) else None
         _entries.set(entries)
     return entries
 

@@ -13,10 +13,10 @@ from typing import Any
 import wrapt
 
 from deepeval_ext.measuring.scopes import setting
+from deepeval_ext.patches._cases import spans_of
 from deepeval_ext.patches._text import as_markup, printable
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
 from deepeval_ext.results.labels import labels
-from deepeval_ext.results.totals import SPAN_KINDS
 
 _PRINTED = {"name", "input", "actual_output", "expected_output", "context", "retrieval_context", "role", "content"}
 _PRINTED |= {"reason", "error", "evaluation_model", "label", "expected_label", "user_id", "comments", "alias"}
@@ -131,8 +131,7 @@ def _create_test_result(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs
     result = wrapped(*args, **kwargs)
     if not _asserting.get() or result.success is not False:
         return result
-    trace = getattr(argument(wrapped, args, kwargs, "api_test_case"), "trace", None)
-    spans = [span for kind in SPAN_KINDS for span in getattr(trace, f"{kind}_spans", None) or ()]
+    spans = spans_of(argument(wrapped, args, kwargs, "api_test_case"))
     on_spans = [
         _changed(data, {"name": f"{data.name} on {span.name}"})
         for span in spans

@@ -13,8 +13,6 @@ from typing import Any
 
 import portalocker
 
-from deepeval_ext.results.writer import encode
-
 
 class Journal:
     def __init__(self, folder: Path, run_id: str, writer: str) -> None:
@@ -41,10 +39,6 @@ class Journal:
         self.path.unlink(missing_ok=True)  # while the lock is held, or a rescuer could save the run again
         self.close()
         discard([self.path])
-
-
-def line_of(event: dict[str, Any]) -> bytes:
-    return encode(event)
 
 
 def events(lines: Iterable[bytes]) -> Iterator[tuple[dict[str, Any], bytes]]:

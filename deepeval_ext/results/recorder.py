@@ -15,7 +15,7 @@ from deepeval_ext.results.folders import Home, SaveError, check_writable
 from deepeval_ext.results.provenance import provenance
 from deepeval_ext.results.secrets import Secrets, environment_secrets
 from deepeval_ext.results.values import case_to_json
-from deepeval_ext.results.writer import write_new_run
+from deepeval_ext.results.writer import encode, write_new_run
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Recorder:
         self._fields: dict[str | None, dict[str, Any]] = {}
 
     def add(self, event: dict[str, Any]) -> None:
-        self.add_lines([journal.line_of(event)])
+        self.add_lines([encode(event)])
 
     def add_fields(self, fields: dict[str, Any], source: str | None) -> None:
         """Journal the run-level keys of DeepEval's, if they have changed."""
@@ -150,7 +150,7 @@ class Recorder:
         start = {"id": self.run_id, "at": self._started_at, "about": provenance(home.project)}
         if folder and folder != home.runs:
             start["folder"] = str(home.shorten(folder))
-        self._append(journal.line_of({"start": start}))
+        self._append(encode({"start": start}))
 
     def _append(self, line: bytes) -> None:
         if self._journal:
