@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from deepeval_ext.results.totals import totals
+from deepeval_ext.results.building import build_run
+from deepeval_ext.results.case import Case
 from deepeval_ext.results.writer import write_run
 
 TINY, LARGE, HUGE = 20, 10_000, 100_000
@@ -90,7 +91,7 @@ def case(number, drop):
 def write(path, size, drop):
     cases = [case(number, drop) for number in range(size)]
     info = {"id": path.stem, "status": "complete"}
-    write_run({"schemaVersion": 1, "run": info, "testCases": cases, **totals(cases)}, path)
+    write_run(build_run({"run": info}, [Case.model_validate(case) for case in cases]), path)
 
 
 def cost(folder, *arguments, status):

@@ -7,8 +7,8 @@ from deepeval_ext.patching import apply, revert, status
 
 if TYPE_CHECKING:
     from deepeval_ext.judge import ContainsMetric, JudgeError, JudgeMetric, LangChainModel
-    from deepeval_ext.results.models import Run
     from deepeval_ext.results.reader import load_run
+    from deepeval_ext.results.run import Run
 
 __all__ = [
     "ContainsMetric",
@@ -27,7 +27,7 @@ _LAZY = {
     "JudgeError": "judge",
     "JudgeMetric": "judge",
     "LangChainModel": "judge",
-    "Run": "results.models",
+    "Run": "results.run",
     "load_run": "results.reader",
 }
 

@@ -1,3 +1,3 @@
-from deepeval_ext.cli import main
+from deepeval_ext.cli.app import main
 
 main()

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
+from deepeval_ext.notices import tell_once
 from deepeval_ext.patches import _runs
 from deepeval_ext.patching import is_applied
-from deepeval_ext.results.folders import SaveError
-from deepeval_ext.results.recorder import Recorder
+from deepeval_ext.storage.folders import SaveError
+from deepeval_ext.storage.recorder import Recorder
+from deepeval_ext.storage.recovery import recover
 
 if TYPE_CHECKING:
     from _deepeval_ext_pytest import Invocation
@@ -36,16 +38,15 @@ class Plugin:
 
     def recorder(self) -> Recorder:
         if self._recorder is None:
-            where = _runs.destination(self.directory)
-            where.check()
-            self._start(where)
+            self._start(_runs.destination(self.directory).usable())
         assert self._recorder
         return self._recorder
 
     def _start(self, where: Any) -> None:
         self._recorder = Recorder(where, self._invocation.run_id, self._invocation.started_at)
         if self._worker_output is None:
-            self._recorder.recover()
+            for line in recover(where, [self._recorder.run_id]):
+                tell_once(line)
 
     def begin(self, session: pytest.Session) -> None:
         """Refuse an unusable results folder before any test has run."""
@@ -79,7 +80,7 @@ class Plugin:
         attempt, item = self._invocation.attempt, self._invocation.item
         if not (self._recorder and item and attempt == self._attempt_with_cases):
             return
-        if self._recorder.failed:
+        if self._recorder.cannot_save:
             item.session.shouldfail = "deepeval-ext: results cannot be saved"
         elif (outcome := _outcome(report)) and self._outcome not in ((attempt, "failed"), (attempt, "rerun")):
             self._outcome = attempt, outcome

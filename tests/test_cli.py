@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, result, save
 
-from deepeval_ext.results.folders import Home
+from deepeval_ext.storage.folders import Home
 
 COMMANDS = {
     "report": ["report", "{}"],
@@ -165,5 +165,5 @@ def test_the_commands_run_without_deepeval_and_on_a_console_that_lacks_japanese(
 
 
 def test_doctor_exits_with_its_diagnosis(monkeypatch):
-    monkeypatch.setitem(sys.modules, "deepeval_ext.doctor", type("Doctor", (), {"diagnose": lambda: 3}))
+    monkeypatch.setitem(sys.modules, "deepeval_ext.cli.doctor", type("Doctor", (), {"diagnose": lambda: 3}))
     cli("doctor", status=3)

@@ -8,7 +8,8 @@ from string import digits
 
 from deepeval_ext.analysis.checks import checks_of
 from deepeval_ext.analysis.matching import Clue, Strength, match
-from deepeval_ext.results.models import Case, Run
+from deepeval_ext.results.case import Case
+from deepeval_ext.results.run import Run
 
 # pytest-repeat ends an ID with "2-3", for the second of three. pytest-xdist may add "@group".
 _REPEAT = re.compile(r"[-\[](\d{1,6})-(\d{1,6})\](?:@[^\]]*)?$")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from deepeval_ext.analysis.matching import Clue, Strength, match, unpaired
-from deepeval_ext.results.models import Case, MetricResult
+from deepeval_ext.results.case import Case, MetricResult
 
 UNNAMED = frozenset({"Base Metric", "Base Conversational Metric", "Base Multimodal Metric"})
 # These params say how a metric judges. The others say what it looks for.

@@ -1,6 +1,6 @@
 """Whether a metric's higher or lower scores are the better ones. No file says so, but its verdicts show it."""
 
-from deepeval_ext.results.models import MetricResult
+from deepeval_ext.results.case import MetricResult
 
 HIGHER, LOWER = 1, -1
 

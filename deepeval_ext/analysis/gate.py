@@ -9,7 +9,7 @@ from deepeval_ext.analysis.checks import UNNAMED, Check, pair_checks
 from deepeval_ext.analysis.direction import HIGHER, shared_direction
 from deepeval_ext.analysis.matching import unpaired
 from deepeval_ext.analysis.stats import Change, paired_change
-from deepeval_ext.results.models import Run
+from deepeval_ext.results.run import Run
 
 ALPHA = 0.025
 

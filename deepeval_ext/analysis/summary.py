@@ -8,7 +8,7 @@ from deepeval_ext.analysis.cases import RepeatedCase
 from deepeval_ext.analysis.checks import Check
 from deepeval_ext.analysis.direction import LOWER, directions
 from deepeval_ext.analysis.stats import wilson
-from deepeval_ext.results.models import MetricResult
+from deepeval_ext.results.case import MetricResult
 
 BINS = 20
 

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from deepeval_ext.caching.fingerprint import MAX_OBJECTS, fingerprint
+from deepeval_ext.cache.fingerprint import MAX_OBJECTS, fingerprint
 from deepeval_ext.measuring.objects import attributes
 from deepeval_ext.measuring.record import OUTCOME, RUN_MODES, configuration_of, record_of
 

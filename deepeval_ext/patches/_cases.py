@@ -9,8 +9,8 @@ from deepeval_ext.measuring.measurement import Measurement
 from deepeval_ext.measuring.scopes import Case
 from deepeval_ext.patches.measurements import NOT_MEASURED
 from deepeval_ext.patching import find
+from deepeval_ext.results.case import SPAN_KINDS
 from deepeval_ext.results.secrets import MASK, Secrets
-from deepeval_ext.results.totals import SPAN_KINDS, results
 from deepeval_ext.results.values import case_to_json
 
 _FREE_FORM = ("metadata", "additional_metadata", "trace", "tools_called", "expected_tools", "turns")
@@ -72,9 +72,6 @@ def to_record(case: Case, api_case: Any, status: str) -> dict[str, Any]:
     for turn in [record, *record.get("testCases", ())]:
         turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
         turn.pop("conversational_instance_id", None)
-    for result in [*results(record), *(record.get("trace", {}).get("metricsData") or ())]:
-        if isinstance(result.get("score"), str):
-            result["score"] = None  # NaN or infinity
     if status == "skipped":
         record["success"] = False if is_conversation(api_case) else None  # DeepEval's loader wants a bool there
     return record | {"status": status}

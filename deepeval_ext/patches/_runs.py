@@ -4,7 +4,6 @@ import atexit
 import os
 import sys
 import threading
-import time
 import uuid
 from contextvars import ContextVar
 from importlib import import_module
@@ -12,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from deepeval_ext.measuring.scopes import Case
+from deepeval_ext.notices import take_untold, tell_once
 from deepeval_ext.patching import find, status
-from deepeval_ext.results.assembly import Assembly
-from deepeval_ext.results.folders import Home
-from deepeval_ext.results.recorder import Destination, Recorder
+from deepeval_ext.results.run import Run
+from deepeval_ext.results.secrets import Secrets, environment_secrets
+from deepeval_ext.results.values import case_to_json
+from deepeval_ext.storage.folders import Destination, Home
+from deepeval_ext.storage.recorder import Recorder
+from deepeval_ext.storage.recovery import recover
 
 _FROM_CASES = {"test_cases", "conversational_test_cases", "metrics_scores", "trace_metrics_scores"}
 _FROM_CASES |= {"test_passed", "test_failed", "evaluation_cost", "run_duration"}
@@ -40,14 +43,14 @@ class Evaluation:
 
     @property
     def cannot_save(self) -> bool:
-        return any(recorder.failed for recorder in self.recorders)
+        return any(recorder.cannot_save for recorder in self.recorders)
 
     def note_fields(self) -> None:
         fields = run_fields(manager().test_run)
         if self.hyperparameters:  # DeepEval notes them only once every case is done
             fields.setdefault("hyperparameters", self.hyperparameters)
         for recorder in self.recorders:
-            recorder.add_fields(fields, self.source)
+            add_fields(recorder, fields, self.source)
 
 
 _current: ContextVar[Evaluation | None] = ContextVar("deepeval_ext.evaluation", default=None)
@@ -96,9 +99,9 @@ def _local_store() -> Any:
 
 
 def start_run(where: Destination) -> Recorder:
-    where.check()
-    recorder = Recorder(where)
-    recorder.recover()
+    recorder = Recorder(where.usable())
+    for line in recover(where):
+        tell_once(line)
     _unfinished.add(recorder)
     return recorder
 
@@ -159,18 +162,22 @@ def run_fields(test_run: Any) -> dict[str, Any]:
     return fields
 
 
+def add_fields(recorder: Recorder, fields: dict[str, Any], source: str | None) -> None:
+    recorder.add({"fields": case_to_json(fields, Secrets(environment_secrets())), "source": source})
+
+
 def note_shared_fields(recorder: Recorder) -> None:
     """Journal what was set on DeepEval's global run, such as logged hyperparameters."""
     fields = run_fields(vars(manager())["test_run"])
-    if (recorder.has_events() or "hyperparameters" in fields) and not recorder.failed:
-        recorder.add_fields(fields, None)
+    if (recorder.journal_files() or "hyperparameters" in fields) and not recorder.cannot_save:
+        add_fields(recorder, fields, None)
 
 
-def hand_to_deepeval_cli(recorder: Recorder, assembly: Assembly) -> None:
+def hand_to_deepeval_cli(recorder: Recorder, run: Run | None) -> None:
     """After pytest, `deepeval test run` prints and uploads its global run: give that the cases of every process."""
-    if assembly.is_empty or not find("get_is_running_deepeval", "utils")():
+    if not run or not find("get_is_running_deepeval", "utils")():
         return
-    document = assembly.document("complete", time.time())
+    document = run.as_written()
     for name in ("testCases", "conversationalTestCases"):
         document[name] = [case for case in document[name] if any(map(case.get, _JUDGED_BY))]
     manager().test_run = find("TestRun", "test_run").model_validate(document)
@@ -180,7 +187,9 @@ def hand_to_deepeval_cli(recorder: Recorder, assembly: Assembly) -> None:
 
 def closing_lines(recorder: Recorder) -> list[str]:
     """What to print at the end of a run. Each line is given out once."""
-    lines, recorder.notices = recorder.notices, []
+    if recorder.saved_as:
+        tell_once(f"Results saved to {recorder.destination.home.shorten(recorder.saved_as)}")
+    lines = take_untold()
     if lines and recorder.saved_as:
         lines.append("See them with: deepeval-ext report")
         idle = {state: [p.name for p in status() if p.state == state] for state in ("unavailable", "not needed")}

@@ -5,13 +5,9 @@ import re
 from rich.emoji import Emoji
 from rich.markup import escape
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+from deepeval_ext.text import printable
+
 _EMOJI_CODE = re.compile(r":(?=([^\s:]+:))")
-
-
-def printable(text: str) -> str:
-    """Half an emoji cannot be encoded, and a control code would be obeyed: both are shown as escapes."""
-    return text if text.isprintable() else _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def as_markup(text: str) -> str:

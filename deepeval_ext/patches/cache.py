@@ -13,7 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from deepeval_ext.caching.store import Store
+from deepeval_ext.cache.store import Store
 from deepeval_ext.measuring.objects import put
 from deepeval_ext.measuring.scopes import current_case, setting
 from deepeval_ext.patches import _runs

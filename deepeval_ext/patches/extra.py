@@ -14,8 +14,8 @@ from deepeval_ext.measuring.record import record_of
 from deepeval_ext.measuring.scopes import current_case, origin_of
 from deepeval_ext.patches._models import set_field
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, Unavailable, argument, find, replace_attribute
+from deepeval_ext.results.case import SPAN_KINDS
 from deepeval_ext.results.secrets import Secrets, environment_secrets
-from deepeval_ext.results.totals import SPAN_KINDS
 
 # The keys of an upload that lead to results. Users' metadata is under none of them, and keeps any "extra" of its own.
 _TOWARDS_RESULTS = {"testRuns", "testCases", "conversationalTestCases", "turns", "trace", "metricsData"}

@@ -14,9 +14,10 @@ import wrapt
 
 from deepeval_ext.measuring.scopes import setting
 from deepeval_ext.patches._cases import spans_of
-from deepeval_ext.patches._text import as_markup, printable
+from deepeval_ext.patches._text import as_markup
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
 from deepeval_ext.results.labels import labels
+from deepeval_ext.text import printable
 
 _PRINTED = {"name", "input", "actual_output", "expected_output", "context", "retrieval_context", "role", "content"}
 _PRINTED |= {"reason", "error", "evaluation_model", "label", "expected_label", "user_id", "comments", "alias"}

@@ -9,8 +9,7 @@ from deepeval_ext.analysis.cases import RepeatedCase
 from deepeval_ext.analysis.gate import Comparison, Movement
 from deepeval_ext.report import markdown, wording
 from deepeval_ext.report.spreadsheet import write_csv
-from deepeval_ext.results.models import Run
-from deepeval_ext.results.rows import records
+from deepeval_ext.results.run import Run
 from deepeval_ext.results.writer import encode
 
 
@@ -49,7 +48,7 @@ def _comparison_json(comparison: Comparison, before: Path, after: Path) -> bytes
 
 EXPORTS: dict[str, Callable[[Run, Path], None]] = {
     ".csv": write_csv,
-    ".jsonl": lambda run, path: _write_lines(map(encode, records(run)), path),
+    ".jsonl": lambda run, path: _write_lines(map(encode, run.records()), path),
     ".md": lambda run, path: _write_lines(map(str.encode, markdown.result_lines(run)), path),
 }
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from deepeval_ext.analysis.gate import Comparison
 from deepeval_ext.report import wording
-from deepeval_ext.report.text import one_line, printable
-from deepeval_ext.results.models import Run
-from deepeval_ext.results.rows import records
+from deepeval_ext.report.text import one_line
+from deepeval_ext.results.run import Run
+from deepeval_ext.text import printable
 
 _LONGEST_LIST = 25  # a comment on GitHub holds 65,536 characters
 _RESULT_COLUMNS = {
@@ -55,7 +55,7 @@ def comparison_lines(comparison: Comparison, before: Path, after: Path) -> Itera
 
 def result_lines(run: Run) -> Iterator[str]:
     yield from _heading_rows(list(_RESULT_COLUMNS))
-    for record in records(run):
+    for record in run.records():
         yield _row(_cell(record[key]) for key in _RESULT_COLUMNS.values())
 
 

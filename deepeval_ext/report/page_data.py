@@ -10,7 +10,9 @@ from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
 from deepeval_ext.analysis.gate import CasePair, Comparison
 from deepeval_ext.analysis.summary import summarise
 from deepeval_ext.report import wording
-from deepeval_ext.results.models import Case, MetricResult, Record, Run
+from deepeval_ext.results.case import Case, MetricResult
+from deepeval_ext.results.record import Record
+from deepeval_ext.results.run import Run
 
 Data = dict[str, Any]
 # The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.report.text import printable
-from deepeval_ext.results.models import Run
-from deepeval_ext.results.rows import flatten, records
+from deepeval_ext.results.rows import flatten
+from deepeval_ext.results.run import Run
+from deepeval_ext.text import printable
 
 LONGEST_CELL = 32_000  # Excel holds 32,767 characters in a cell, and spills any more over the next rows
 MOST_COLUMNS = 200  # or a metric whose keys differ in every case would make the file rows × rows
@@ -17,14 +17,14 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the 
 
 
 def write_csv(run: Run, path: Path) -> None:
-    uses = Counter(column for record in records(run) for column in flatten(record))
+    uses = Counter(column for record in run.records() for column in flatten(record))
     common = {column for column, _ in uses.most_common(MOST_COLUMNS)}
     columns = [column for column in uses if column in common]
     overflows = len(columns) < len(uses)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(_cell, [*columns, "other"] if overflows else columns))
-        for row in map(flatten, records(run)):
+        for row in map(flatten, run.records()):
             cells = [row.pop(column, None) for column in columns]
             if overflows:
                 cells.append(json.dumps(row, ensure_ascii=False) if row else None)

@@ -11,8 +11,9 @@ from rich.text import Text
 
 from deepeval_ext.analysis.gate import Comparison
 from deepeval_ext.report import wording
-from deepeval_ext.report.text import one_line, printable
-from deepeval_ext.results.models import Run
+from deepeval_ext.report.text import one_line
+from deepeval_ext.results.run import Run
+from deepeval_ext.text import printable
 
 _LONGEST_LIST = 20
 _STYLES = {"passed": "green", "ok": "green", "regressed": "red", "inconclusive": "yellow", "not gated": "dim"}

@@ -1,24 +1,12 @@
-"""Users' text, made fit to show: it must not steer a terminal, and half an emoji must not stop a write."""
+"""Users' text, shortened to a line."""
 
-import re
-
-from deepeval_ext.results.models import Case
-
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """The text with control characters, other than tabs and line feeds, spelt out as escapes."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+from deepeval_ext.results.case import Case
+from deepeval_ext.text import printable
 
 
 def one_line(text: str, longest: int = 100) -> str:
     line = " ".join(printable(text).split())
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def case_title(case: Case) -> str:

@@ -9,8 +9,9 @@ from deepeval_ext.analysis.checks import Check
 from deepeval_ext.analysis.direction import LOWER
 from deepeval_ext.analysis.gate import CasePair, Comparison, MetricChange
 from deepeval_ext.analysis.stats import Change
-from deepeval_ext.report.text import case_title, counted, one_line
+from deepeval_ext.report.text import case_title, one_line
 from deepeval_ext.results.labels import labels
+from deepeval_ext.text import counted
 
 Quote = Callable[[str], str]
 """Turns a piece of users' text into what may stand in a sentence."""

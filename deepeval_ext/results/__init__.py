@@ -1,1 +1,1 @@
-"""The results format: models, values as JSON, the journal, the writer and the reader. Never imports deepeval."""
+"""The typed model of a run, with its reader and its writer. Never imports deepeval."""

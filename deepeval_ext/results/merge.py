@@ -8,12 +8,12 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.results.models import Case, Record, Run
-from deepeval_ext.results.totals import totals
-from deepeval_ext.results.writer import SCHEMA_VERSION
+from deepeval_ext.results.building import build_run
+from deepeval_ext.results.case import Case
+from deepeval_ext.results.run import Run
 
 _NEVER = datetime.min.replace(tzinfo=timezone.utc)
-_CASE_FIELDS = {"test_cases", "conversational_test_cases", "superseded_test_cases"}
+_CASE_FIELDS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "failed_tests"}
 _TOTALS = {"metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
 
 
@@ -23,8 +23,7 @@ class MergeError(ValueError):
 
 @dataclass(frozen=True)
 class Merged:
-    document: dict[str, Any]
-    cases: int
+    run: Run
     replaced: int
     """Cases that a later shard measured again."""
     copies: int
@@ -54,8 +53,7 @@ def merge(shards: Mapping[Path, Run]) -> Merged:
         superseded += [(run, case) for case in run.superseded_test_cases if id(case) in fresh]
         if counted or not run.cases:
             kept.insert(0, (run, counted))
-    document = _document(kept, superseded, runs[::-1])
-    return Merged(document, sum(len(cases) for _, cases in kept), replaced, copies)
+    return Merged(_joined(kept, superseded, runs[::-1]), replaced, copies)
 
 
 def _recency(run: Run) -> tuple[datetime, bool]:
@@ -113,34 +111,23 @@ def _same(case: Case, other: Case) -> bool:
     return case.__dict__ | {"hyperparameters": None} == other.__dict__ | {"hyperparameters": None}
 
 
-def _document(
-    kept: list[tuple[Run, list[Case]]], superseded: list[tuple[Run, Case]], given: list[Run]
-) -> dict[str, Any]:
+def _joined(kept: list[tuple[Run, list[Case]]], superseded: list[tuple[Run, Case]], given: list[Run]) -> Run:
     runs = [run for run, _ in kept]
     shared = _agreed([run.hyperparameters or {} for run in runs], in_all=True)
-
-    def dump(run: Run, case: Case) -> dict[str, Any]:
-        own = _hyperparameters(run, case)
-        return _dump(case, {"hyperparameters"}) | ({"hyperparameters": own} if own and own != shared else {})
-
-    lists: dict[str, list[dict[str, Any]]] = {"testCases": [], "conversationalTestCases": []}
-    for run, cases in kept:
-        conversations = set(map(id, run.conversational_test_cases))
-        for case in cases:
-            lists["conversationalTestCases" if id(case) in conversations else "testCases"].append(dump(run, case))
-    figures = totals(case for cases in lists.values() for case in cases)
-    if superseded:
-        lists["supersededTestCases"] = [dump(run, case) for run, case in superseded]
     own_fields = _CASE_FIELDS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
-    return {
-        "schemaVersion": SCHEMA_VERSION,
+    fields = {
         "run": _info(runs, given),
         "runDuration": sum(run.run_duration or 0 for run in runs),
-        **_agreed([_dump(run, own_fields) for run in runs]),
+        **_agreed([run.as_written(own_fields) for run in runs]),
         **({"hyperparameters": shared} if shared else {}),
-        **lists,
-        **figures,
     }
+
+    def moved(run: Run, case: Case) -> Case:
+        return case.model_copy(update={"hyperparameters": _hyperparameters(run, case)})
+
+    counted = [moved(run, case) for run, cases in kept for case in cases]
+    failures = [failure for run in runs for failure in run.failed_tests]
+    return build_run(fields, counted, [moved(run, case) for run, case in superseded], failures)
 
 
 def _info(runs: list[Run], given: list[Run]) -> dict[str, Any]:
@@ -149,7 +136,7 @@ def _info(runs: list[Run], given: list[Run]) -> dict[str, Any]:
         "startedAt": min((info.started_at for info in infos if info.started_at), default=None),
         "finishedAt": max((info.finished_at for info in infos if info.finished_at), default=None),
     }
-    checkouts = [_dump(info.git) for info in infos if info.git]
+    checkouts = [info.git.as_written() for info in infos if info.git]
     dirty = any(git.get("dirty") for git in checkouts)
     return {
         "id": uuid.uuid4().hex,
@@ -158,7 +145,8 @@ def _info(runs: list[Run], given: list[Run]) -> dict[str, Any]:
         **({"git": _agreed(checkouts) | {"dirty": dirty}} if checkouts else {}),
         "versions": _agreed([info.versions or {} for info in infos]),
         "mergedFrom": [
-            {"run": _dump(run.info) | _times(run), **_dump(run, _CASE_FIELDS | _TOTALS | {"info"})} for run in given
+            {"run": run.info.as_written() | _times(run), **run.as_written(_CASE_FIELDS | _TOTALS | {"info"})}
+            for run in given
         ],
     }
 
@@ -176,7 +164,3 @@ def _agreed(tables: Iterable[dict[str, Any]], in_all: bool = False) -> dict[str,
         for key, value in joined.items()
         if all(table[key] == value if key in table else not in_all for table in tables)
     }
-
-
-def _dump(record: Record, without: set[str] | None = None) -> dict[str, Any]:
-    return record.model_dump(by_alias=True, exclude_unset=True, exclude=without)

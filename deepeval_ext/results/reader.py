@@ -11,8 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from deepeval_ext.results.models import Run
-from deepeval_ext.results.writer import SCHEMA_VERSION
+from deepeval_ext.results.run import SCHEMA_VERSION, Run
 
 MAX_BYTES = 4 * 10**9
 MAX_DEPTH = 200

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from deepeval_ext.results.models import Run
+from deepeval_ext.results.case import Case
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
 _SPREAD = {"params", "metadata", "hyperparameters", "extra", "extra.breakdown", "extra.evidence", "extra.judge"}
 
 
-def records(run: "Run") -> Iterator[dict[str, Any]]:
-    for number, case in enumerate(run.cases, 1):
+def records(cases: list[Case], run_id: str | None, hyperparameters: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    for number, case in enumerate(cases, 1):
         for label, place, result in case.labelled_results():
             params = result.params
             yield {
@@ -38,11 +37,11 @@ def records(run: "Run") -> Iterator[dict[str, Any]]:
                 "tags": case.tags,
                 "test": case.pytest and case.pytest.node_id,
                 "repeat": case.pytest and case.pytest.repeat,
-                "run_id": run.info.id,
+                "run_id": run_id,
                 "params": params,
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},
-                "hyperparameters": case.hyperparameters or run.hyperparameters or {},
+                "hyperparameters": case.hyperparameters or hyperparameters or {},
             }
 
 

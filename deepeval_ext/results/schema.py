@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from deepeval_ext.results.models import Run
+from deepeval_ext.results.run import Run
 
 PUBLISHED = Path(__file__).with_name("run.schema.json")
 

@@ -4,15 +4,16 @@ import itertools
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-SCHEMA_VERSION = 1
-CASE_LISTS = ("testCases", "conversationalTestCases", "supersededTestCases")
+from deepeval_ext.results.run import Run
+
+_CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases")
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:
@@ -20,19 +21,20 @@ def encode(value: Any, indent: int | None = None) -> bytes:
     try:
         return to_json(value, indent=indent, inf_nan_mode="strings")  # far faster than `json` when it indents
     except PydanticSerializationError:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent).encode("utf-8", "backslashreplace")
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=to_jsonable_python)
+        return text.encode("utf-8", "backslashreplace")
 
 
-def write_run(document: Mapping[str, Any], path: Path) -> None:
-    """Write `document` at `path`, replacing any file there."""
-    with _draft(document, path.parent) as draft:
+def write_run(run: Run, path: Path) -> None:
+    """Write `run` at `path`, replacing any file there."""
+    with _draft(run, path.parent) as draft:
         os.replace(draft, path)
 
 
-def write_new_run(document: Mapping[str, Any], path: Path) -> Path:
-    """Write `document` at `path` or, if that is taken, under the same name with a number."""
+def write_new_run(run: Run, path: Path) -> Path:
+    """Write `run` at `path` or, if that is taken, under the same name with a number."""
     numbered = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
-    with _draft(document, path.parent) as draft:
+    with _draft(run, path.parent) as draft:
         while True:
             try:
                 path.touch(exist_ok=False)
@@ -44,12 +46,12 @@ def write_new_run(document: Mapping[str, Any], path: Path) -> Path:
 
 
 @contextmanager
-def _draft(document: Mapping[str, Any], folder: Path) -> Iterator[Path]:
+def _draft(run: Run, folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{uuid.uuid4().hex}.tmp"
     try:
         with draft.open("xb") as file:
-            file.writelines(_pieces(document))
+            file.writelines(_pieces(run))
             file.flush()
             os.fsync(file.fileno())
         yield draft
@@ -57,16 +59,13 @@ def _draft(document: Mapping[str, Any], folder: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _pieces(document: Mapping[str, Any]) -> Iterator[bytes]:
-    """The file, one case at a time: a case list may be any iterable, and need not fit in memory."""
-    for position, (key, value) in enumerate(document.items()):
-        yield (b",\n  " if position else b"{\n  ") + encode(key) + b": "
-        if key not in CASE_LISTS:
-            yield encode(value, indent=2).replace(b"\n", b"\n  ")
-            continue
-        separator = b"[\n    "
-        for case in value:
-            yield separator + encode(case, indent=2).replace(b"\n", b"\n    ")
-            separator = b",\n    "
-        yield b"[]" if separator.startswith(b"[") else b"\n  ]"
+def _pieces(run: Run) -> Iterator[bytes]:
+    """The run's own keys, then its cases one at a time, so that the file is never in memory whole."""
+    yield encode(run.as_written(without=set(_CASE_LISTS)), indent=2).removesuffix(b"\n}")
+    for name in _CASE_LISTS:
+        if name in run.model_fields_set:
+            yield b",\n  %s: [" % encode(Run.model_fields[name].alias)
+            for position, case in enumerate(cases := getattr(run, name)):
+                yield (b",\n    " if position else b"\n    ") + encode(case.as_written(), 2).replace(b"\n", b"\n    ")
+            yield b"\n  ]" if cases else b"]"
     yield b"\n}\n"

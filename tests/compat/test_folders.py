@@ -9,7 +9,7 @@ import pytest
 from deepeval.test_run import global_test_run_manager
 from harness import RELEASE, Says, answers, evaluate
 
-from deepeval_ext.results.folders import SaveError
+from deepeval_ext.storage.folders import SaveError
 
 HAS_FOLDER_OPTIONS = pytest.mark.skipif(RELEASE < (3, 9, 9), reason="DisplayConfig has no folders yet")
 

@@ -13,7 +13,7 @@ from harness import Says, answers, scores
 from switches import states, without
 
 import deepeval_ext
-from deepeval_ext.doctor import diagnose
+from deepeval_ext.cli.doctor import diagnose
 from deepeval_ext.patching import Patch, PatchError, Seam, engine
 
 

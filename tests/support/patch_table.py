@@ -6,7 +6,7 @@ from importlib.metadata import version
 from sandbox import REPOSITORY
 from switches import states
 
-from deepeval_ext.doctor import PINS
+from deepeval_ext.cli.doctor import PINS
 from deepeval_ext.patching.engine import declared
 
 DOCUMENT = REPOSITORY / "patches.md"

@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import pytest
 
-from deepeval_ext.cli import main
-from deepeval_ext.results.models import Run
+from deepeval_ext.cli.app import main
+from deepeval_ext.results.run import Run
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SHOP_BEFORE, SHOP_AFTER = FIXTURES / "shop" / "before.json", FIXTURES / "shop" / "after.json"

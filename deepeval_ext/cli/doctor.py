@@ -6,8 +6,8 @@ from pathlib import Path
 from deepeval_ext.patches import _runs
 from deepeval_ext.patching import status
 from deepeval_ext.patching.engine import declared
-from deepeval_ext.results.folders import SaveError
-from deepeval_ext.results.provenance import version, versions
+from deepeval_ext.storage.folders import SaveError
+from deepeval_ext.storage.provenance import version, versions
 
 PINS = ("2.0.9", "2.9.7", "3.9.7", "3.9.9", "4.3.1")
 
@@ -52,7 +52,7 @@ def _check_folders() -> list[str]:
     print(f"  {'run files':<18} {where.folder or nowhere}")
     print(f"  {'journals, cache':<18} {nowhere if where.read_only else where.home.path}")
     try:
-        where.check()
+        where.usable()
     except SaveError as error:
         return [str(error)]
     return []

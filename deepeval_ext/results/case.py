@@ -1,35 +1,17 @@
-"""A run file as typed objects. Attributes are the file's keys in snake case, and unknown keys are kept."""
+"""One case of a run with its results, and the one rule for its status."""
 
-import json
-import math
 import re
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from itertools import groupby
+from typing import Any, Literal
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
 from deepeval_ext.results.labels import labels
-from deepeval_ext.results.rows import flatten, records
-from deepeval_ext.results.totals import SPAN_KINDS
+from deepeval_ext.results.record import Number, Record, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
+SPAN_KINDS = ("agent", "tool", "retriever", "llm", "base")
 _GENERATED_NAME = re.compile(r"(conversational_)?test_case_(\d+|None)")
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-# Stock writes NaN where a metric divided by zero; that is no figure.
-Number = Annotated[float, AfterValidator(lambda value: value if math.isfinite(value) else None)] | None
-# A traced function may return anything, and stock saves it as the case's output.
-Text = Annotated[str, BeforeValidator(as_text)] | None
-Moment = Annotated[datetime, AfterValidator(lambda value: value if value.tzinfo else value.astimezone())] | None
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(extra="allow", alias_generator=to_camel, defer_build=True)
 
 
 class MetricResult(Record):
@@ -56,13 +38,19 @@ class MetricResult(Record):
     def status(self) -> Status:
         if self.error is not None:
             return "errored"
-        return "unjudged" if self.success is None else "passed" if self.success else "failed"
+        if self.success is None or (self.score is None and not self.success and "score" not in self.model_fields_set):
+            return "unjudged"  # stock saves a metric that never ran as not successful, with no score
+        return "passed" if self.success else "failed"
 
     @property
     def params(self) -> dict[str, Any]:
         """The constructor arguments of the metric; empty in a stock file."""
         params = self.extra.get("params") if self.extra else None
         return params if isinstance(params, dict) else {}
+
+
+class DerivedResult(MetricResult):
+    """A verdict that the file holds outside `metricsData`, in the form of a metric's result."""
 
 
 class Measured(Record):
@@ -96,11 +84,13 @@ class Trace(Measured):
     llm_spans: list[Span] | None = None
     base_spans: list[Span] | None = None
 
+    def spans_of(self, kind: str) -> list[Span]:
+        return getattr(self, f"{kind}_spans") or []
+
     @property
     def spans(self) -> list[Span]:
         """Spans of every kind, in the order in which they started."""
-        spans = [span for kind in SPAN_KINDS for span in getattr(self, f"{kind}_spans") or ()]
-        return sorted(spans, key=lambda span: span.start_time or "")
+        return sorted((span for kind in SPAN_KINDS for span in self.spans_of(kind)), key=lambda s: s.start_time or "")
 
 
 class Turn(Record):
@@ -142,7 +132,27 @@ class Expectations(Record):
     def as_result(self) -> MetricResult:
         fields = self.model_dump(by_alias=True, exclude={"verdicts"})
         extra = {"evidence": {"verdicts": self.verdicts}} if self.verdicts else None
-        return MetricResult.model_validate({"name": "Expectations", "threshold": 1.0, "extra": extra, **fields})
+        return DerivedResult.model_validate({"name": "Expectations", "threshold": 1.0, "extra": extra, **fields})
+
+
+class Classification(Record):
+    """A label that a classifier gave a case. One that gives several has an entry for each, with the same verdict."""
+
+    name: str
+    label: Text = None
+    expected_label: Any = None
+    success: bool | None = None
+    reason: Text = None
+    evaluation_model: Text = None
+    evaluation_cost: Number = None
+    error: Text = None
+
+    def as_result(self, labels: list[str]) -> MetricResult:
+        """Scores 1 for the expected label and 0 for another. With no label expected, it has no verdict."""
+        verdict = {} if self.success is None else {"threshold": 1.0, "score": None if self.error else self.success}
+        extra = {"label": ", ".join(labels) or None, "expectedLabel": self.expected_label}
+        fields = self.as_written(without={"label", "expected_label"}) | verdict
+        return DerivedResult.model_validate(fields | {"extra": {k: v for k, v in extra.items() if v is not None}})
 
 
 class PytestItem(Record):
@@ -151,6 +161,7 @@ class PytestItem(Record):
     node_id: str
     outcome: str | None = Field(default=None, description="passed, failed, error, skipped, xfailed, xpassed or rerun")
     repeat: int | None = Field(default=None, description="Which repeat of the test this is, from 1.")
+    params: dict[str, Any] | None = Field(default=None, description="The test's parameters; an object is its name.")
 
 
 class Case(Measured):
@@ -174,6 +185,7 @@ class Case(Measured):
     expected_outcome: Text = None
     trace: Trace | None = None
     expectations_data: Expectations | None = None
+    classifications: list[Classification] | None = None
     tags: list[str] | None = None
     flaky: bool | None = None
     metadata: dict[str, Any] | None = None
@@ -204,26 +216,39 @@ class Case(Measured):
     def _status_from_results(self) -> Status:
         results = [result for _, result in self.results()]
         deciding = {result.status for result in results if not result.flaky}
-        if "errored" in deciding or (self.trace and self.trace.status == "ERRORED" and not self.success):
+        app_failed = self.trace and self.trace.status == "ERRORED"
+        if self.error is not None or app_failed or "errored" in deciding:
             return "errored"
-        if "failed" in deciding or self.success is False:
+        if "failed" in deciding:
             return "failed"
+        if self.success is False:
+            return "unjudged" if any(r.success is False and r.status == "unjudged" for r in results) else "failed"
         if "passed" in deciding:
             return "passed"
         return "unjudged" if results or self.trace else "skipped"
 
     def results(self) -> list[tuple[str, MetricResult]]:
-        """Every metric result, with the name of the span or turn that it measured ("" for the case itself)."""
+        """Every result, with the name of the span or turn that it measured ("" for the case itself)."""
         own = self.metrics_data or (self.trace and self.trace.metrics_data) or ()
         found = [("", result) for result in own]
         if self.expectations_data and all(result.name != "Expectations" for result in own):
             found.append(("", self.expectations_data.as_result()))
+        if self.classifications:
+            for _, entries in groupby(self.classifications, lambda entry: entry.name):
+                first, *others = entries
+                found.append(("", first.as_result([entry.label for entry in (first, *others) if entry.label])))
         if self.trace:
             found += [(span.name or "span", result) for span in self.trace.spans for result in span.metrics_data or ()]
         if self.turn_pairs:
             numbered = enumerate(self.turn_pairs, 1)
             found += [(f"turn {number}", result) for number, pair in numbered for result in pair.metrics_data or ()]
         return found
+
+    @property
+    def cost(self) -> float | None:
+        """What all its results cost. Stock's `evaluationCost` leaves out those on spans."""
+        costs = [result.evaluation_cost for _, result in self.results() if result.evaluation_cost is not None]
+        return sum(costs) if costs else self.evaluation_cost
 
     def labelled_results(self) -> list[tuple[str, str, MetricResult]]:
         """`results()`, each preceded by a label that tells it from its namesakes in the same place."""
@@ -257,67 +282,3 @@ class Case(Measured):
 
 def _parts_as_text(parts: list[Any]) -> str:
     return "\n".join(f"[image: {part.get('url')}]" if isinstance(part, dict) else as_text(part) for part in parts)
-
-
-class Git(Record):
-    """The checkout that a run was made from."""
-
-    commit: str
-    branch: str | None = None
-    dirty: bool | None = None
-
-
-class RunInfo(Record):
-    """When and where a run was made. For a stock file, `status` and `finishedAt` come from its name and date."""
-
-    model_config = ConfigDict(json_schema_extra={"required": ["id", "status"]})
-
-    id: str | None = None
-    status: Literal["complete", "interrupted"] = "complete"
-    started_at: Moment = None
-    finished_at: Moment = None
-    git: Git | None = None
-    versions: dict[str, str | None] | None = None
-    merged_from: list[dict[str, Any]] | None = Field(
-        default=None, description="In a merged run: each shard's file, less its cases and totals."
-    )
-
-
-class MetricScores(Record):
-    """DeepEval's tally of one metric."""
-
-    metric: str
-    scores: list[Number]
-    passes: int | None = None
-    fails: int | None = None
-    errors: int | None = None
-
-
-class Run(Record):
-    """One run: DeepEval's own JSON, with keys added and none renamed."""
-
-    model_config = ConfigDict(json_schema_extra={"required": ["schemaVersion", "run", "testCases"]})
-
-    schema_version: Literal[1] | None = Field(default=None, description="Absent from a stock DeepEval file.")
-    info: RunInfo = Field(default_factory=RunInfo, alias="run")
-    test_cases: list[Case] = Field(default_factory=list)
-    conversational_test_cases: list[Case] = Field(default_factory=list)
-    superseded_test_cases: list[Case] = Field(
-        default_factory=list, description="Attempts that a rerun replaced. They are not counted."
-    )
-    metrics_scores: list[MetricScores] = Field(default_factory=list)
-    identifier: Text = None
-    hyperparameters: dict[str, Any] | None = None
-    test_passed: int | None = None
-    test_failed: int | None = None
-    run_duration: Number = None
-    evaluation_cost: Number = None
-
-    @property
-    def cases(self) -> list[Case]:
-        """The cases that count: single-turn ones, then conversations."""
-        return self.test_cases + self.conversational_test_cases
-
-    def rows(self) -> list[dict[str, Any]]:
-        """One flat dict per metric result, for `pandas.DataFrame(run.rows())`."""
-        return [flatten(record) for record in records(self)]

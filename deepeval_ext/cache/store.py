@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from deepeval_ext.results.folders import Home
 from deepeval_ext.results.writer import encode
+from deepeval_ext.storage.folders import Home
 
 _DAY = 24 * 60 * 60
 KEEP_UNUSED_DAYS = 30

@@ -1,8 +1,11 @@
 """Where the layer keeps its files, and the list of the runs that it saved."""
 
 import os
-import tempfile
+import uuid
+from dataclasses import dataclass
 from pathlib import Path
+
+from deepeval_ext.notices import tell_once
 
 RESULTS_FOLDER = "DEEPEVAL_RESULTS_FOLDER"
 
@@ -49,12 +52,42 @@ class Home:
         return [path for line in dict.fromkeys(lines) if (path := self.project / os.fsdecode(line)).is_file()]
 
 
+@dataclass(frozen=True)
+class Destination:
+    """Where one run is saved."""
+
+    home: Home
+    folder: Path | None
+    """None if no run file is to be written."""
+    file_name: str = "test_run_%Y%m%d_%H%M%S.json"
+    """A `strftime` pattern."""
+    read_only: bool = False
+    """Keep the journal in memory, and write nothing but a run file that the user asked for."""
+
+    def usable(self) -> "Destination":
+        """Refuse a results folder that the user named if it cannot be written, and do without the layer's own."""
+        named = None if self.folder == self.home.runs else self.folder
+        if named:
+            check_writable(named)
+        try:
+            if not self.read_only:
+                check_writable(self.home.journals)
+        except SaveError:
+            more = "" if named else f", and no run file until {RESULTS_FOLDER} names a folder for it"
+            tell_once(f"{self.home.path} cannot be written, so there is no journal and no cache{more}")
+            return Destination(self.home, named, self.file_name, read_only=True)
+        return self
+
+
 def check_writable(folder: Path) -> None:
     """Raise now if no file could be saved in `folder`. Creates nothing that stays."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    probe = nearest / f".{uuid.uuid4().hex}.tmp"
     try:
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
-            probe.write(b"\n")
+        # Not `TemporaryFile`, which on Windows answers a refusal by trying billions of other names.
+        with open(probe, "xb"):
+            pass
+        probe.unlink()
     except OSError as error:
         cause = error.strerror if nearest.is_dir() else f"{nearest} is not a folder"
         raise SaveError(

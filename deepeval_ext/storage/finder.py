@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from deepeval_ext.results.folders import Home
-from deepeval_ext.results.models import Run
 from deepeval_ext.results.reader import STAMPED_NAME, NotARunError, load_run, time_saved
+from deepeval_ext.results.run import Run
+from deepeval_ext.storage.folders import Home
 
 _FINISHED_AT = re.compile(rb'"schemaVersion".*?"finishedAt":\s*"([^"]+)"', re.DOTALL)
 _SNAPSHOTS = (".deepeval/.latest_run_full.json", ".deepeval/.latest_test_run.json")

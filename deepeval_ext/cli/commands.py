@@ -10,13 +10,14 @@ from deepeval_ext.analysis import gate
 from deepeval_ext.analysis.cases import group_repeats
 from deepeval_ext.analysis.gate import Rules as Rules
 from deepeval_ext.report import files, html, page_data
-from deepeval_ext.report.text import counted, one_line, printable
-from deepeval_ext.results import finder
+from deepeval_ext.report.text import one_line
 from deepeval_ext.results import merge as merging
-from deepeval_ext.results.folders import Home
-from deepeval_ext.results.models import Run
 from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
+from deepeval_ext.results.run import Run
 from deepeval_ext.results.writer import write_run
+from deepeval_ext.storage import finder
+from deepeval_ext.storage.folders import Home
+from deepeval_ext.text import counted, printable
 
 _EXIT_CODES = {"passed": 0, "regressed": 1, "inconclusive": 2}
 
@@ -104,15 +105,15 @@ def merge(named: list[Path], output: Path) -> None:
         shards |= found
     merged = merging.merge(shards)
     _prepare(output, shards)
-    write_run(merged.document, output)
+    write_run(merged.run, output)
     with suppress(OSError):  # the file is saved; this only makes it the latest run
         Home(Path.cwd()).remember(output.absolute())
-    _say(f"{counted(merged.cases, 'case')} from {counted(len(shards), 'file')}: {output}")
+    _say(f"{counted(len(merged.run.cases), 'case')} from {counted(len(shards), 'file')}: {output}")
     if merged.replaced:
         _say(f"{counted(merged.replaced, 'case')} that a later run measured again moved to supersededTestCases.")
     if merged.copies:
         _say(f"{counted(merged.copies, 'case')} given more than once counted once.")
-    if merged.document["run"]["status"] == "interrupted":
+    if merged.run.info.status == "interrupted":
         _say("A shard was interrupted, so the merged run is too.")
 
 

@@ -6,12 +6,14 @@ whose locks are all free belongs to a run that died.
 
 import json
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import portalocker
+
+from deepeval_ext.notices import tell_once
 
 
 class Journal:
@@ -20,7 +22,10 @@ class Journal:
         self.path = folder / f"{run_id}.{writer}.jsonl"
         self._turn = threading.Lock()
         with ExitStack() as held:
-            held.enter_context(_lock(self.path))
+            try:
+                held.enter_context(_lock(self.path))
+            except (portalocker.LockException, OSError):
+                tell_once(f"{folder} has no file locks, so a run that is killed will not be saved from its journal")
             self._file = held.enter_context(self.path.open("ab", buffering=0))
             self._held = held.pop_all()
 
@@ -41,15 +46,15 @@ class Journal:
         discard([self.path])
 
 
-def events(lines: Iterable[bytes]) -> Iterator[tuple[dict[str, Any], bytes]]:
-    """Each whole event, with its line. A torn line is not valid JSON, since an object ends with its last byte."""
+def events(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    """Each whole event. A torn line is not valid JSON, since an object ends with its last byte."""
     for line in lines:
         try:
             event = json.loads(line)
         except ValueError:
             continue
         if isinstance(event, dict):
-            yield event, line
+            yield event
 
 
 def files_of(folder: Path, run_id: str = "*") -> list[Path]:
@@ -69,15 +74,15 @@ def discard(files: Iterable[Path]) -> None:
             path.with_suffix(".lock").unlink()
 
 
-def abandoned(folder: Path, but: str) -> Iterator[list[Path]]:
+def abandoned(folder: Path, but: Collection[str]) -> Iterator[list[Path]]:
     """The journal files of each run that died, locked against other rescuers until the next is asked for."""
-    for run_id in sorted({path.name.partition(".")[0] for path in files_of(folder)} - {but}):
+    for run_id in sorted({path.name.partition(".")[0] for path in files_of(folder)} - set(but)):
         files = files_of(folder, run_id)
         with ExitStack() as held:
             try:
                 for path in files:
                     held.enter_context(_lock(path))
-            except portalocker.LockException:
+            except (portalocker.LockException, OSError):
                 continue
             if files and files == files_of(folder, run_id):
                 yield files

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deepeval_ext.caching import code
-from deepeval_ext.caching.fingerprint import fingerprint
+from deepeval_ext.cache import code
+from deepeval_ext.cache.fingerprint import fingerprint
 
 
 def cell(source):
@@ -109,7 +109,7 @@ def test_what_cannot_be_read_has_no_fingerprint(tmp_path):
 
 def test_the_fingerprint_is_the_same_in_another_process(sandbox):
     script = """
-        from deepeval_ext.caching.fingerprint import fingerprint
+        from deepeval_ext.cache.fingerprint import fingerprint
         def subject(word): return word in {"tea", "milk", "water"}
         print(fingerprint([subject, {"a", "b", "c", ("d", 1)}]))
     """

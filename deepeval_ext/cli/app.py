@@ -42,7 +42,7 @@ def report(
     open_it: Annotated[bool, typer.Option("--open", help="Open the report in a browser.")] = False,
 ) -> None:
     """Write a run as one HTML file that works offline. A folder adds each metric's trend."""
-    from deepeval_ext import commands
+    from deepeval_ext.cli import commands
 
     page = commands.report(run, output, baseline, commands.Rules(frozenset(noisy or ()), min_drop, allow_missing))
     if open_it:
@@ -63,7 +63,7 @@ def compare(
     allow_missing: AllowMissing = False,
 ) -> None:
     """Gate on two runs. Exits 1 for a regression, and 2 if the question cannot be answered."""
-    from deepeval_ext import commands
+    from deepeval_ext.cli import commands
 
     rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing)
     raise typer.Exit(commands.compare(before, after, output or [], rules))
@@ -75,7 +75,7 @@ def export(
     run: RunArgument = None,
 ) -> None:
     """Write a run as a table, with one row per metric result."""
-    from deepeval_ext import commands
+    from deepeval_ext.cli import commands
 
     commands.export(run, output)
 
@@ -87,7 +87,7 @@ def runs(
     ] = None,
 ) -> None:
     """List the saved runs, oldest first."""
-    from deepeval_ext import commands
+    from deepeval_ext.cli import commands
 
     commands.runs(folder)
 
@@ -98,7 +98,7 @@ def merge(
     output: Annotated[Path, typer.Option("--output", "-o", help="The run file to write.")],
 ) -> None:
     """Join the runs of CI shards into one run, counting nothing twice."""
-    from deepeval_ext import commands
+    from deepeval_ext.cli import commands
 
     commands.merge(shards, output)
 
@@ -106,7 +106,7 @@ def merge(
 @app.command()
 def doctor() -> None:
     """Show the versions, the state of each patch, and where results will go."""
-    from deepeval_ext.doctor import diagnose
+    from deepeval_ext.cli.doctor import diagnose
 
     raise typer.Exit(diagnose())
 
@@ -119,7 +119,7 @@ def main() -> None:
     try:
         app(prog_name="deepeval-ext")
     except Exception as error:
-        from deepeval_ext.commands import explain
+        from deepeval_ext.cli.commands import explain
 
         print(explain(error), file=sys.stderr)
         sys.exit(2)  # never 1, which tells CI that there is a regression

@@ -18,7 +18,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from deepeval_ext.caching import code
+from deepeval_ext.cache import code
 from deepeval_ext.measuring.objects import SCALARS, attributes, closure_of, is_library, is_library_file, is_value
 
 MAX_OBJECTS = 200_000

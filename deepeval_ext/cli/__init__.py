@@ -1,0 +1,1 @@
+"""The `deepeval-ext` command line."""

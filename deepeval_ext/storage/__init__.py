@@ -1,0 +1,1 @@
+"""Runs on disk: the journal, recovery after a kill, and the folders that hold them."""
