@@ -4,13 +4,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 export DEEPEVAL_TELEMETRY_OPT_OUT := YES
 
-.PHONY: demo test lint pins test-install test-local-model bench
+.PHONY: demo test test-rest lint pins test-install test-local-model bench
 
 demo: .venv/base.done
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev.done
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow and not ci_only"
+
+test-rest: .venv/dev.done
+	$(BIN)/python -m pytest -q -n 2 -m "ci_only and not slow" --dist loadfile
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -38,11 +38,13 @@ class Invocation:
         """Names this try of `item`. Sorts by time."""
         self.shared_fixtures = 0
         """How many fixtures that outlive the test are being set up."""
+        self.failures_outside_tests: list[pytest.CollectReport | pytest.TestReport] = []
+        """Files that could not be collected, and tests that took their worker down."""
         self._plugin: Any = None
 
     def wake(self) -> Any:
         if self._plugin is None:
-            from deepeval_ext.pytest_plugin import Plugin
+            from deepeval_ext.live.pytest_plugin import Plugin
 
             self._plugin = Plugin(self)
             self.config.pluginmanager.register(self._plugin)
@@ -66,6 +68,14 @@ class Invocation:
             return (yield)
         finally:
             self.shared_fixtures -= is_shared
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.failures_outside_tests.append(report)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed and report.when not in ("setup", "call", "teardown"):  # xdist's word for a dead worker
+            self.failures_outside_tests.append(report)
 
     def pytest_runtest_logfinish(self) -> None:
         self.item = None

@@ -8,24 +8,37 @@ nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 nox.options.error_on_missing_interpreters = True
 
-OLDER_PINS = {"2.0.9": ["langchain<1"], "2.9.7": [], "3.9.7": [], "3.9.9": []}
-NEWEST_PIN = "4.3.1"
+OTHER_PINS = {
+    "2.0.9": ["langchain<1"],
+    "2.9.7": [],
+    "3.9.7": [],
+    "3.9.9": [],
+    "4.3.7": ["--overrides", "requirements/overrides.txt"],
+}
+EVERYDAY_PIN = "4.3.1"
 OLDEST_AND_NEWEST_PYTHON = ["3.10", "3.13"]
 
 
 def run_compat(session, release, *constraints):
-    packages = [f"deepeval=={release}", *constraints, "pytest-rerunfailures", "-r", "requirements/judge-compat.txt"]
+    packages = [
+        f"deepeval=={release}",
+        *constraints,
+        "pytest-rerunfailures",
+        "hypothesis",
+        "-r",
+        "requirements/judge-compat.txt",
+    ]
     session.install("--quiet", "--compile-bytecode", "--editable", ".", *packages)
     session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *(session.posargs or ["tests/compat"]))
 
 
 # DeepEval 2.0.9 does not install on Python 3.13.
 @nox.session(python=None if sys.version_info < (3, 13) else "3.12")
-@nox.parametrize("release", list(OLDER_PINS), ids=list(OLDER_PINS))
+@nox.parametrize("release", list(OTHER_PINS), ids=list(OTHER_PINS))
 def pin(session, release):
-    run_compat(session, release, *OLDER_PINS[release])
+    run_compat(session, release, *OTHER_PINS[release])
 
 
 @nox.session(python=OLDEST_AND_NEWEST_PYTHON)
-def newest(session):
-    run_compat(session, NEWEST_PIN)
+def pythons(session):
+    run_compat(session, EVERYDAY_PIN)

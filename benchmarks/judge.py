@@ -54,8 +54,9 @@ async def medians(direct, adapted, expected):
 
 
 async def compare(provider, url):
+
     from deepeval_ext import LangChainModel
-    from deepeval_ext.measuring.usage import collecting
+    from deepeval_ext.live.context import Measurement, inside
 
     client = chat_model(provider, url)
     structured, judge = client.with_structured_output(Verdicts), LangChainModel(client)
@@ -66,8 +67,9 @@ async def compare(provider, url):
         "text, async": (lambda: client.ainvoke(PROMPT), lambda: judge.a_generate(PROMPT), "yes"),
     }
     for way, calls in ways.items():
-        with collecting(reported := []):
+        with inside(measurement := Measurement(None, None)):
             direct, adapted = await medians(*calls)
+        reported = measurement.calls
         if len(reported) != WARM_UP + PAIRS or not all(call.cost for call in reported):
             sys.exit(f"wrong result: {provider}, {way}: not every call was counted and priced")
         print(f"{provider:10} {way:14} {direct * 1000:6.2f} ms {adapted * 1000:6.2f} ms {adapted / direct:6.2f}")

@@ -30,4 +30,5 @@ if len(failures) != 1:
 
 print(f"\nThe one deliberate failure, as saved in {os.path.relpath(run_file)}:\n")
 print(json.dumps(failures[0], ensure_ascii=False, indent=2), end="\n\n", flush=True)
-sys.exit(python("deepeval_ext", "report"))
+paths = os.path.relpath(run_file), "-o", os.path.relpath(SUITE / ".deepeval-ext/report.html")
+sys.exit(subprocess.run([sys.executable, "-m", "deepeval_ext", "report", *paths]).returncode)

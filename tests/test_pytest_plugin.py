@@ -1,5 +1,9 @@
 """Runs that go wrong under pytest. Nothing here depends on the release of DeepEval."""
 
+import pytest
+
+pytestmark = pytest.mark.ci_only
+
 TESTS = """
     import os, pytest, deepeval_ext
     from deepeval import assert_test

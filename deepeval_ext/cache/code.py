@@ -2,18 +2,20 @@
 
 import dis
 import hashlib
-import importlib
 import importlib.util
 import os
 import sys
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 import wrapt
 
-from deepeval_ext.measuring.objects import is_library_file, is_library_module
+from deepeval_ext.metrics.libraries import is_library_file, is_library_module
+from deepeval_ext.stock import is_deepevals
 
 
 def essentials(code: CodeType) -> list[Any]:
@@ -27,11 +29,8 @@ def references(function: FunctionType) -> list[Any]:
     """The globals that a function names and the modules that it imports, by name and value."""
     global_names, imports, all_names = _names(function.__code__)
     found = {name: function.__globals__[name] for name in global_names if name in function.__globals__}
-    for name, level, members_wanted in imports:
-        absolute = importlib.util.resolve_name("." * level + name, function.__globals__.get("__package__"))
-        found |= {f"import {module}": _users_module(module) for module in {absolute.partition(".")[0], absolute}}
-        if isinstance(found[f"import {absolute}"], ModuleType):
-            __import__(absolute, fromlist=members_wanted)  # a submodule is a member only once it is loaded
+    for module in _imported(imports, function.__globals__.get("__package__")):
+        found[f"import {module}"] = _users_module(module, set())
     return [(name, _narrowed(value, all_names, set())) for name, value in sorted(found.items())]
 
 
@@ -46,16 +45,32 @@ def _narrowed(value: Any, names: tuple[str, ...], seen: set[int]) -> Any:
     return named or value  # it is passed on whole
 
 
-def _users_module(name: str) -> Any:
-    """The module if it is the user's own; for a library, which may be slow to load or absent, its name."""
-    spec = None if name.partition(".")[0] in sys.stdlib_module_names else _spec(name.partition(".")[0])
-    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
-    is_users = any(place and not is_library_file(place) for place in places)
-    return importlib.import_module(name) if is_users else name
+def _imported(imports: Iterable[tuple[str, int, Any]], package: str | None) -> Iterator[str]:
+    """The names of the modules that import statements may load. Each member that one asks for may be a module."""
+    for name, level, members_wanted in imports:
+        absolute = importlib.util.resolve_name("." * level + name, package)
+        yield from (absolute.partition(".")[0], absolute, *(f"{absolute}.{member}" for member in members_wanted or ()))
 
 
-def _spec(package: str) -> Any:
-    return sys.modules[package].__spec__ if package in sys.modules else importlib.util.find_spec(package)
+def _users_module(name: str, seen: set[str]) -> Any:
+    """The user's module if it is loaded, or else its code and that of its imports, unrun. A library is its name."""
+    if name in sys.modules:
+        return name if is_library_module(name) else sys.modules[name]
+    spec = None if name in seen or name.partition(".")[0] in sys.stdlib_module_names else _spec(name)
+    if not (spec and isinstance(spec.loader, SourceFileLoader)) or is_library_file(spec.loader.path):
+        return name
+    code = spec.loader.source_to_code(Path(spec.loader.path).read_bytes(), spec.loader.path)
+    seen.add(name)
+    return [code, *(_users_module(inner, seen) for inner in _imported(_names(code)[1], spec.parent))]
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """As `importlib.util.find_spec`, which imports the packages above a module."""
+    parent, _, _ = name.rpartition(".")
+    if not parent:
+        return vars(sys.modules[name]).get("__spec__") if name in sys.modules else importlib.util.find_spec(name)
+    folders = getattr(_spec(parent), "submodule_search_locations", None)
+    return PathFinder.find_spec(name, list(folders)) if folders else None
 
 
 @lru_cache(maxsize=4096)
@@ -107,7 +122,7 @@ def overrides(cls: type) -> list[Any]:
     """The user's functions that were put on an installed class, or on the prompt templates of a DeepEval metric."""
     classes = list(cls.__mro__[:-1])
     for base in cls.__mro__:
-        if base.__module__.startswith("deepeval.metrics"):
+        if is_deepevals(base, "metrics"):
             beside = vars(sys.modules[base.__module__])
             classes += [value for name, value in beside.items() if name.endswith("Template") and type(value) is type]
     found = [(name, member) for each in classes for name, member in vars(each).items() if _is_users_code(member)]

@@ -7,6 +7,7 @@ by what is installed. Anything that cannot be read makes the whole fingerprint N
 import copyreg
 import hashlib
 import io
+import logging
 import os
 import pickle
 import sys
@@ -14,15 +15,24 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cached_property
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from deepeval_ext.cache import code
-from deepeval_ext.measuring.objects import SCALARS, attributes, closure_of, is_library, is_library_file, is_value
+from deepeval_ext.metrics.libraries import is_library, is_library_file
+from deepeval_ext.metrics.objects import SCALARS, attributes, closure_of, is_small, is_value
 
-MAX_OBJECTS = 200_000
-MAX_BYTES = 256 * 2**20
+log = logging.getLogger(__name__)
+
+
+class Limits(NamedTuple):
+    objects: int
+    bytes: int
+
+
+LARGE = Limits(200_000, 256 * 2**20)
+SMALL = Limits(2_000, 2**18)
 _BULK = 64
 
 View = Callable[[Any], dict[str, Any] | None]
@@ -38,19 +48,20 @@ class _TooLarge(Exception):
     pass
 
 
-def fingerprint(value: Any, view: View = lambda value: None, max_objects: int = MAX_OBJECTS) -> str | None:
+def fingerprint(value: Any, view: View = lambda value: None, limits: Limits = LARGE) -> str | None:
     """`view` may give, for an object, the data that stands for its state."""
-    digest = _Digest(view, max_objects)
+    digest = _Digest(view, limits)
     try:
         digest.add(value)
-    except Exception:  # an open file, a running generator, an object of an extension module, or simply too much
+    except Exception as error:  # an open file, a running generator, an extension's object, or simply too much
+        log.debug("A %s has no fingerprint: %r", type(value).__name__, error)
         return None
     return digest.hash.hexdigest()[:40]
 
 
 class _Digest:
-    def __init__(self, view: View, max_objects: int) -> None:
-        self._max_objects = max_objects
+    def __init__(self, view: View, limits: Limits) -> None:
+        self._limits = limits
         self.hash = hashlib.sha256()
         self._view = view
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -58,35 +69,47 @@ class _Digest:
 
     def add(self, value: Any) -> None:
         kind = type(value)
-        if kind in SCALARS:
+        if kind is str:
+            self._write("str")
+            self._write(value)
+        elif kind is bytes:
+            self._count(len(value))
+            self._write(f"bytes {hashlib.sha256(value).hexdigest()}")
+        elif kind in SCALARS:
             self._write(repr(value))
         elif kind is tuple:  # not remembered: whether equal tuples are one object is up to the compiler
             self._items("tuple", value)
         elif id(value) in self._seen:
             self._write(f"seen {self._seen[id(value)][0]}")
         else:
-            if len(self._seen) > self._max_objects:
+            if len(self._seen) > self._limits.objects:
                 raise _TooLarge
             self._seen[id(value)] = len(self._seen), value  # held, so that its ID is not used again
             self._object(value, kind)
 
-    def _write(self, text: str) -> None:
-        self._bytes += len(text)
-        if self._bytes > MAX_BYTES:
+    def _count(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > self._limits.bytes:
             raise _TooLarge
+
+    def _write(self, text: str) -> None:
+        self._count(len(text))
         self.hash.update(f"{len(text)}:{text}".encode("utf-8", "surrogatepass"))
 
     def _items(self, tag: str, items: Iterable[Any]) -> None:
         items = list(items)
         self._write(f"{tag} {len(items)}")
-        if SCALARS.issuperset(map(type, items)):
+        if len(items) >= _BULK and SCALARS.issuperset(map(type, items)):
             self._write(repr(items))
         else:
             for item in items:
                 self.add(item)
 
     def _object(self, value: Any, kind: type) -> None:
-        if kind in (list, dict) and len(value) >= _BULK and (data := _as_plain_data(value)):
+        is_bulk = kind in (list, dict) and len(value) >= _BULK
+        if is_bulk and self._limits is SMALL and not is_small(value):
+            raise _TooLarge
+        if is_bulk and (data := _as_plain_data(value)):
             self._write(f"data {hashlib.sha256(data).hexdigest()}")
         elif code.is_mock(value):
             raise TypeError("a mock's answer must never be served to a real run")
@@ -115,7 +138,7 @@ class _Digest:
         """A set's own order changes from one process to the next."""
         if type(item) in SCALARS:
             return repr(item)
-        inner = _Digest(self._view, self._max_objects)
+        inner = _Digest(self._view, self._limits)
         inner._seen = dict(self._seen)
         inner.add(item)
         return inner.hash.hexdigest()
@@ -165,7 +188,10 @@ class _Digest:
         elif _is_pure_python(kind) and package != "typing" and not (is_library(kind) and _says_how_to_pickle(kind)):
             derived = {n for base in kind.__mro__ for n, m in vars(base).items() if isinstance(m, cached_property)}
             self._items("object", [kind, {n: item for n, item in attributes(value).items() if n not in derived}])
+        elif _has_users_pickling(kind):
+            raise TypeError(f"only its own code can say what a {kind.__name__} holds")
         else:
+            self._count(getattr(value, "nbytes", 0) // 2 if package == "numpy" else 0)  # before it is copied
             # The pickle protocol is how a date, a pattern, an array or a dict subclass says what it holds.
             reducer = copyreg.dispatch_table.get(kind)
             parts = reducer(value) if reducer else value.__reduce_ex__(4)
@@ -181,9 +207,8 @@ class _PlainDataPickler(pickle.Pickler):
 def _as_plain_data(value: Any) -> bytes | None:
     """A dataset of lists, dicts and scalars, read at C speed. None for anything else."""
     output = io.BytesIO()
-    pickler = _PlainDataPickler(
-        output, protocol=3
-    )  # the last that has no form of its own for a set, which is unordered
+    # Protocol 3 is the last that has no form of its own for a set, which is unordered.
+    pickler = _PlainDataPickler(output, protocol=3)
     pickler.fast = True  # no memo, which would make the bytes depend on which strings are one object
     try:
         pickler.dump(value)
@@ -210,6 +235,11 @@ def _is_pure_python(kind: type) -> bool:
 
 def _has_c_constructor(base: type) -> bool:
     return type(vars(base).get("__new__")) is BuiltinFunctionType or base.__module__.startswith("pybind11")
+
+
+def _has_users_pickling(kind: type) -> bool:
+    hooks = {"__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs_ex__", "__iter__", "__getattr__", "items"}
+    return any(hooks & vars(base).keys() for base in kind.__mro__ if not is_library(base))
 
 
 def _says_how_to_pickle(kind: type) -> bool:

@@ -2,18 +2,23 @@
 
 import json
 import sqlite3
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+from deepeval_ext.notices import tell_once
 from deepeval_ext.results.writer import encode
 from deepeval_ext.storage.folders import Home
 
 _DAY = 24 * 60 * 60
 KEEP_UNUSED_DAYS = 30
+_SECONDS_TO_WAIT = 5
+
+_unusable: set[Path] = set()
+"""Files that were locked or could not be opened. Trying again would cost each test the wait."""
 
 
 class Store:
@@ -23,7 +28,7 @@ class Store:
         self._home = home
         self._connection: sqlite3.Connection | None = None
         self._turn = threading.Lock()
-        self._broken = False
+        self._broken = home.cache in _unusable
 
     def get(self, key: str) -> Any:
         if self._broken or not self._home.cache.exists():
@@ -54,7 +59,9 @@ class Store:
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
             self._home.create()
-            database = self._connection = sqlite3.connect(self._home.cache, timeout=30, check_same_thread=False)
+            database = self._connection = sqlite3.connect(
+                self._home.cache, timeout=_SECONDS_TO_WAIT, check_same_thread=False
+            )
             # A rollback journal works on network drives too. Without fsync it survives a kill, if not a power cut.
             database.execute("PRAGMA journal_mode = PERSIST")
             database.execute("PRAGMA synchronous = OFF")
@@ -72,7 +79,9 @@ class Store:
         except (sqlite3.Error, OSError, ValueError) as error:
             self._broken = True
             self.close()
-            print(f"deepeval-ext: going on without the cache {self._home.cache}: {error}", file=sys.stderr)
-            if not isinstance(error, sqlite3.OperationalError | OSError):  # damaged, so the next run starts a new one
+            tell_once(f"Going on without the cache {self._home.cache}: {error}")
+            if isinstance(error, sqlite3.OperationalError | OSError):
+                _unusable.add(self._home.cache)
+            else:  # damaged, so the next batch starts a new one
                 with suppress(OSError):
                     self._home.cache.unlink()

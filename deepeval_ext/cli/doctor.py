@@ -3,13 +3,14 @@
 from importlib import import_module
 from pathlib import Path
 
-from deepeval_ext.patches import _runs
+from deepeval_ext.live import runs
+from deepeval_ext.notices import take_untold
 from deepeval_ext.patching import status
 from deepeval_ext.patching.engine import declared
 from deepeval_ext.storage.folders import SaveError
 from deepeval_ext.storage.provenance import version, versions
 
-PINS = ("2.0.9", "2.9.7", "3.9.7", "3.9.9", "4.3.1")
+PINS = ("2.0.9", "2.9.7", "3.9.7", "3.9.9", "4.3.1", "4.3.7")
 
 
 def diagnose() -> int:
@@ -36,17 +37,15 @@ def _check_patches() -> list[str]:
     for patch in status():
         print(f"  {patch.name:<18} {patch.state:<12} {patch.reason or patch.purpose}")
     required = {patch.name for patch in declared() if patch.required}
-    # On a pin, what is unavailable is known and documented. Anywhere else it is news.
-    states = ("off",) if version("deepeval") in PINS[:-1] else ("off", "unavailable")
     return [
         f"the {patch.name} patch is {patch.state} ({patch.reason})"
         for patch in status()
-        if patch.state in states and (patch.name in required or patch.state == "unavailable")
+        if patch.state in ("partial", "unavailable") or (patch.state == "off" and patch.name in required)
     ]
 
 
 def _check_folders() -> list[str]:
-    where = _runs.destination(Path.cwd())
+    where = runs.destination(Path.cwd())
     nowhere = "none (DEEPEVAL_FILE_SYSTEM=READ_ONLY)"
     print("\nResults")
     print(f"  {'run files':<18} {where.folder or nowhere}")
@@ -55,4 +54,4 @@ def _check_folders() -> list[str]:
         where.usable()
     except SaveError as error:
         return [str(error)]
-    return []
+    return take_untold()

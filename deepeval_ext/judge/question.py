@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from deepeval_ext.judge import pricing
 from deepeval_ext.judge.errors import JudgeError
 from deepeval_ext.judge.replies import BadReply, check_finished, message_in, parse, text_of
-from deepeval_ext.measuring.usage import JudgeCall, report
+from deepeval_ext.live.context import report
+from deepeval_ext.metrics.usage import JudgeCall
 
 
 class Question:

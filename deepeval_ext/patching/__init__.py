@@ -1,7 +1,7 @@
 """The patch engine: what a patch is, and turning the patches on and off."""
 
 from deepeval_ext.patching.declarations import Args, Kwargs, Patch, PatchError, PatchStatus, Seam, Unavailable
-from deepeval_ext.patching.engine import apply, is_applied, revert, status
+from deepeval_ext.patching.engine import apply, is_applied, revert, shortfalls, status
 from deepeval_ext.patching.targets import argument, find, replace_attribute
 
 __all__ = [
@@ -18,5 +18,6 @@ __all__ = [
     "is_applied",
     "replace_attribute",
     "revert",
+    "shortfalls",
     "status",
 ]

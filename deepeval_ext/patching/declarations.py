@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from deepeval_ext.stock import installed_release, release_number
+
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
-State = Literal["applied", "waiting", "off", "not needed", "unavailable"]
+State = Literal["applied", "partial", "waiting", "off", "not needed", "unavailable"]
 
 
 class PatchError(RuntimeError):
@@ -21,7 +23,10 @@ class Unavailable(Exception):
 
 @dataclass(frozen=True)
 class Seam:
-    """A DeepEval function or `Class.method`, found by name and shape in whichever module holds it."""
+    """A DeepEval function or `Class.method`, found by name and shape in whichever module holds it.
+
+    It is wrapped wherever it is found, and once, however many patches list it.
+    """
 
     name: str
     wrapper: Wrapper
@@ -31,8 +36,15 @@ class Seam:
     """Its names in other releases."""
     within: str = ""
     """Wrap only the bindings in this subpackage of deepeval, rather than every binding anywhere."""
-    optional: bool = False
-    """Some releases lack the function, and with it that part of the fault."""
+    since: str = "0"
+    until: str = "999"
+    """The first and the last release in which it must exist. If one of those lacks it, its patch is partial."""
+    essential: bool = False
+    """The rest of its patch would do harm without it, so the patch applies with it or not at all."""
+
+    @property
+    def is_due(self) -> bool:
+        return release_number(self.since) <= installed_release() <= release_number(self.until)
 
 
 @dataclass(frozen=True)
@@ -40,14 +52,13 @@ class Patch:
     name: str
     purpose: str
     seams: tuple[Seam, ...] = ()
+    """A release in which none of them is due or found does not need the patch."""
     setup: Callable[[ExitStack], None] | None = None
     """Changes that are not wrappers. It pushes their undoing on the stack, and may raise `Unavailable`."""
     alters: tuple[str, ...] = ()
     """The symbols that `setup` changes."""
     needs: tuple[str, ...] = ()
-    """Patches that it builds on. They are applied first, so on a shared seam its wrapper is the outer one."""
-    needed: Callable[[], bool] = lambda: True
-    """Whether the installed DeepEval has the fault."""
+    """Patches that it builds on, and goes off with."""
     required: bool = False
     """Stop the run if it cannot apply."""
 

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import wrapt
 
-from deepeval_ext.patching.declarations import Patch, PatchError, PatchStatus, State, Unavailable
+from deepeval_ext.patching.declarations import Patch, PatchError, PatchStatus, Seam, State, Unavailable
 from deepeval_ext.patching.targets import Bindings, Wrapping
 
 DISABLE = "DEEPEVAL_EXT_DISABLE"
@@ -41,8 +41,13 @@ def status() -> list[PatchStatus]:
     return [PatchStatus(patch.name, patch.purpose, *_outcomes.get(patch.name, idle)) for patch in declared()]
 
 
+def shortfalls() -> list[PatchStatus]:
+    """The patches that this DeepEval needs, and has not got in full."""
+    return [PatchStatus(name, "", *end) for name, end in _outcomes.items() if end[0] in ("partial", "unavailable")]
+
+
 def is_applied(name: str) -> bool:
-    return name in _outcomes and _outcomes[name][0] == "applied"
+    return name in _outcomes and _outcomes[name][0] in ("applied", "partial")
 
 
 def declared() -> list[Patch]:
@@ -57,38 +62,56 @@ def _apply_all(_deepeval: object) -> None:
             return
         patches = declared()
         disabled = _disabled([patch.name for patch in patches])
-        bindings = Bindings()
+        bindings, wrapped = Bindings(), set[Seam]()
         try:
             for patch in patches:
-                _outcomes[patch.name] = ("off", f"by {DISABLE}") if patch.name in disabled else _apply(patch, bindings)
+                is_off = patch.name in disabled
+                _outcomes[patch.name] = ("off", f"by {DISABLE}") if is_off else _apply(patch, bindings, wrapped)
         except BaseException:
             revert()
             raise
 
 
-def _apply(patch: Patch, bindings: Bindings) -> tuple[State, str]:
+def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> tuple[State, str]:
     for name in patch.needs:
         if not is_applied(name):
             return _outcomes[name][0], f"it builds on {name}"
+    version = getattr(sys.modules["deepeval"], "__version__", "of unknown version")
     try:
-        if not patch.needed():
-            return "not needed", "this DeepEval does not have the fault"
         with ExitStack() as undo:
-            for seam in patch.seams:
-                Wrapping(seam, bindings, undo)
+            found, faults = _wrap_seams(patch, bindings, wrapped, undo)
+            if patch.seams and not found:
+                return "not needed", "this DeepEval does not have the fault"
             if patch.setup:
                 patch.setup(undo)
             _undo.push(undo.pop_all())
     except Exception as error:
         cause = str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
-        version = getattr(sys.modules["deepeval"], "__version__", "of unknown version")
         if patch.required:
             raise PatchError(
                 f'deepeval-ext cannot apply its "{patch.name}" patch to DeepEval {version}: {cause}. '
                 f"Install a DeepEval that patches.md lists, or set {DISABLE}={patch.name} to run without the patch."
             ) from error
         return "unavailable", f"DeepEval {version}: {cause}"
-    return "applied", ""
+    wrapped.update(found)
+    return ("partial", f"DeepEval {version}: {'; '.join(faults)}") if faults else ("applied", "")
+
+
+def _wrap_seams(patch: Patch, bindings: Bindings, wrapped: set[Seam], undo: ExitStack) -> tuple[list[Seam], list[str]]:
+    """The patch's seams that are now wrapped, and what is wrong with the others that should have been."""
+    found, faults = [], []
+    for seam in patch.seams:
+        try:
+            if seam not in wrapped:
+                Wrapping(seam, bindings, undo)
+            found.append(seam)
+        except Unavailable as fault:
+            if seam.is_due and seam.essential:
+                raise
+            faults += [str(fault)] * seam.is_due
+    if faults and not found:
+        raise Unavailable("; ".join(faults))
+    return found, faults
 
 
 def _disabled(names: list[str]) -> set[str]:

@@ -12,6 +12,7 @@ from typing import Any
 import wrapt
 
 from deepeval_ext.patching.declarations import Args, Kwargs, Seam, Unavailable
+from deepeval_ext.stock import is_deepevals
 
 Site = tuple[Any, str]
 _ABSENT = object()
@@ -57,11 +58,11 @@ class Bindings:
     def __init__(self) -> None:
         self._sites: dict[int, list[Site]] = defaultdict(list)
         for module_name, module in list(sys.modules.items()):
-            if not issubclass(type(module), ModuleType) or module_name.partition(".")[0] == "deepeval":
+            if not issubclass(type(module), ModuleType) or is_deepevals(module_name):
                 continue
             # Neither line may touch an attribute of a stranger: a lazy module or proxy would load.
             for name, value in list(object.__getattribute__(module, "__dict__").items()):
-                if type(value) in (FunctionType, wrapt.FunctionWrapper) and _is_deepevals(value):
+                if type(value) in (FunctionType, wrapt.FunctionWrapper) and is_deepevals(value):
                     self._sites[id(inspect.unwrap(value))].append((module, name))
 
     def of(self, function: Any) -> list[Site]:
@@ -79,7 +80,7 @@ class Wrapping:
             with suppress(ImportError):  # DeepEval loads some of its modules only when it needs them
                 import_module(f"deepeval.{seam.within}")
         sites = self._sites(bindings)
-        if not sites and not seam.optional:
+        if not sites:
             raise Unavailable(f"it has no {seam.name}")
         for owner, name in sites:
             _check_shape(seam, getattr(owner, name))
@@ -122,10 +123,6 @@ def _modules(within: str) -> Iterator[ModuleType]:
         yield sys.modules[package]
     prefix = f"{package}."
     yield from (module for name, module in sys.modules.copy().items() if name.startswith(prefix) and module)
-
-
-def _is_deepevals(function: Any) -> bool:
-    return str(getattr(function, "__module__", "")).startswith("deepeval.")
 
 
 def _check_shape(seam: Seam, function: Any) -> None:

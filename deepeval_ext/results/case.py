@@ -210,10 +210,10 @@ class Case(Measured):
             self.__dict__["input"] = _parts_as_text(self.multimodal_input)
             self.__dict__["actual_output"] = _parts_as_text(self.multimodal_actual_output or [])
         if "status" not in self.model_fields_set:
-            self.status = self._status_from_results()
+            self.status = self.status_from_results()
         return self
 
-    def _status_from_results(self) -> Status:
+    def status_from_results(self) -> Status:
         results = [result for _, result in self.results()]
         deciding = {result.status for result in results if not result.flaky}
         app_failed = self.trace and self.trace.status == "ERRORED"

@@ -1,69 +1,57 @@
-"""Telling credentials from other text, and masking them."""
+"""The secrets that are known by their value, and masking them wherever they are quoted."""
 
 import os
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
-MASK = "***"
-
-_SECRET_NAME = re.compile(
-    r"(^|_)(api_?keys?|passw(or)?d|passphrase|secret|authorization|credentials?"
-    r"|(access|refresh|auth|bearer|api|session|id|ad|hf)_?token|(secret|private|access|subscription)_?key"
-    r"|(openai|azure|anthropic|gemini|google|cohere|mistral|groq)_?key)(_?\d+)?$"
+from deepeval_ext.results.credentials import (
+    MASK,
+    Strictness,
+    is_secret,
+    looks_like_a_password,
+    looks_random,
+    without_credentials,
 )
-_TOKEN_NAME = re.compile(r"(^|_)token$")
-_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
-_URL_USER = re.compile(r"(?<=://)([\w.~%+@-]*:)?[\w.~%+@!$&*=^:-]+@", re.ASCII)
-_URL_QUERY = re.compile(r"([?&])([\w.-]+)=[\w.~%+/=:-]+", re.ASCII)
-_QUERY_NAMES = {"key", "sig", "signature", "x-amz-signature", "x-goog-signature"}
+
 _SHORTEST = 6
 
 
-@lru_cache(maxsize=4096)
-def is_secret_name(name: str, or_token: bool = False) -> bool:
-    """`api_key` and `accessToken` are; `max_tokens` is not. In data a `token` may be a word, so it opts in."""
-    words = _WORD_BREAK.sub("_", name).lower()
-    return bool(_SECRET_NAME.search(words) or (or_token and _TOKEN_NAME.search(words)))
-
-
-def looks_generated(text: str) -> bool:
-    """Whether a value has the look of a key rather than of a word or a phrase."""
-    return not any(map(str.isspace, text)) and text.isascii() and len(text) >= (16 if text.isalpha() else 8)
-
-
-def environment_secrets() -> frozenset[str]:
-    return frozenset(os.environ[name] for name in list(os.environ) if is_secret_name(name, or_token=True))
-
-
 class Secrets:
-    """The secret values known so far. One that was met under its key is then masked under any other."""
+    """Values that were met under a secret's name. `known` are those of a wider scope, which is left as it is."""
 
-    def __init__(self, values: Iterable[str] = ()) -> None:
-        self.values: set[str] = set()
-        self._distinctive: list[str] = []
-        self.learn(values)
+    def __init__(self, known: "Secrets | None" = None) -> None:
+        self.values: frozenset[str] = known.values if known else frozenset()
+        self._random: list[str] = known._random if known else []
+        self._passwords: list[str] = known._passwords if known else []
+
+    @classmethod
+    def of_environment(cls) -> "Secrets":
+        secrets = cls()
+        named = (os.environ[name] for name in list(os.environ) if is_secret(name, "x" * 20, Strictness.OURS))
+        secrets.learn(value for value in named if not os.path.isabs(value))  # as `PWD` is
+        return secrets
 
     def learn(self, values: Iterable[str]) -> None:
-        for value in values:
-            if len(value) >= _SHORTEST and value not in self.values:
-                self.values.add(value)
-                # A password such as "postgres" is also a word: cutting it out of sentences would damage them.
-                if looks_generated(value):
-                    self._distinctive.append(value)
-                    self._distinctive.sort(key=len, reverse=True)
+        if new := {value for value in values if len(value) >= _SHORTEST} - self.values:
+            self.values |= new
+            random = set(filter(looks_random, new))
+            self._random = sorted([*self._random, *random], key=len, reverse=True)
+            self._passwords = [*self._passwords, *filter(looks_like_a_password, new - random)]
 
-    def mask(self, text: str) -> str:
-        if text in self.values:
-            return MASK
-        for value in self._distinctive:
+    def mask_message(self, text: str) -> str:
+        """For an error, or a test's ID."""
+        return self.mask(text, Strictness.OURS)
+
+    def mask(self, text: str, strictness: Strictness) -> str:
+        if len(text) < _SHORTEST:
+            return text
+        for value in self._random:
             text = text.replace(value, MASK)
-        if "://" in text:
-            text = _URL_QUERY.sub(_mask_query, _URL_USER.sub(rf"\1{MASK}@", text))
-        return text
-
-
-def _mask_query(match: re.Match[str]) -> str:
-    separator, name = match.groups()
-    secret = name.lower() in _QUERY_NAMES or is_secret_name(name, or_token=True)
-    return f"{separator}{name}={MASK}" if secret else match[0]
+        if strictness is Strictness.OURS:
+            # A password such as "postgres" is also a word: cutting it out of sentences would damage them.
+            if text in self.values:
+                return MASK
+            for value in self._passwords:
+                if value in text:
+                    text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", MASK, text)
+        return without_credentials(text, strictness)

@@ -5,70 +5,93 @@ import hashlib
 import json
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized, ValuesView
 from enum import Enum
+from functools import partial
+from itertools import islice
 from pathlib import PurePath
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
-from deepeval_ext.results.secrets import MASK, Secrets, is_secret_name, looks_generated
+from deepeval_ext.results.credentials import MASK, Strictness, is_secret, looks_like_a_password, looks_random
+from deepeval_ext.results.secrets import Secrets
 
 CYCLE = "<circular>"
 TOO_LARGE = "<too large>"
 MAX_DEPTH = 50
 MAX_VALUES = 2_000_000
-MAX_PARAM_BYTES = 10_000
-# A `github_token` is a credential; a tokenizer's `eos_token` or a list's `next_page_token` is not.
-_OTHER_TOKENS = ("eos", "bos", "pad", "unk", "sep", "cls", "mask", "stop", "start", "end", "next", "page", "first")
+MAX_ARRAY_VALUES = 256
+MAX_PARAM_VALUES = 500
+MAX_PARAM_CHARACTERS = 10_000
+
+Describe = Callable[[Any], Any]
+"""Gives the data that stands for an object, or None to leave that to the usual rules."""
 
 
 def to_json(value: Any, secrets: Secrets) -> Any:
     """For `extra`: data becomes its natural JSON, and any other object the name of its type or model."""
-    return _Converter(secrets).convert(value)
+    return _Converter(secrets, Strictness.OURS).convert(value)
 
 
-def case_to_json(value: Any, secrets: Secrets) -> Any:
+def case_to_json(value: Any, secrets: Secrets, strictness: Strictness = Strictness.DATA) -> Any:
     """For a case, whose metadata and span arguments keep DeepEval's shape: an object is its public attributes."""
-    return _CaseConverter(secrets).convert(value)
+    return _CaseConverter(secrets, strictness).convert(value)
 
 
-def params_to_json(params: Mapping[str, Any], secrets: Secrets) -> dict[str, Any]:
-    """For constructor arguments, which repeat in every result, so that a long one is cut to a preview."""
-    converted: dict[str, Any] = _Converter(secrets, tokens_are_secret=True).convert(params)
-    return {name: _preview(value) for name, value in converted.items()}
+def params_to_json(params: Mapping[str, Any], secrets: Secrets, describe: Describe | None = None) -> dict[str, Any]:
+    """For arguments, which repeat in every result: a large one is a preview, and is not read to its end."""
+    known = secrets.values
+    converted = {name: _param(name, value, secrets, describe) for name, value in params.items()}
+    return converted if secrets.values is known else to_json(converted, secrets)
 
 
-def _preview(value: Any) -> Any:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    data = text.encode("utf-8", "backslashreplace")
-    if len(data) <= MAX_PARAM_BYTES:
-        return value
-    return f"{text[:200]}… <preview of {len(data)} bytes, sha256 {hashlib.sha256(data).hexdigest()[:12]}>"
+def _param(name: str, value: Any, secrets: Secrets, describe: Describe | None) -> Any:
+    converter = _Converter(secrets, Strictness.OURS, MAX_PARAM_VALUES, describe, 2 * MAX_PARAM_CHARACTERS)
+    data = converter.convert({name: value}).popitem()[1]
+    if not isinstance(data, str | list | dict):
+        return data
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    if len(text) <= MAX_PARAM_CHARACTERS and not converter.ran_out:
+        return data
+    size = f" of length {len(value)}" if isinstance(value, Sized) else ""
+    digest = hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()[:12]
+    return f"{text[:200]}… <preview of a {type(value).__name__}{size}, sha256 {digest}>"
 
 
 class _Converter:
-    def __init__(self, secrets: Secrets, tokens_are_secret: bool = False) -> None:
+    def __init__(
+        self,
+        secrets: Secrets,
+        strictness: Strictness,
+        most_values: int = MAX_VALUES,
+        describe: Describe | None = None,
+        most_characters: float = math.inf,
+    ) -> None:
         self._secrets = secrets
-        self._tokens_are_secret = tokens_are_secret
+        self._strictness = strictness
+        self._describe = describe
         self._path: set[int] = set()
-        self._budget = MAX_VALUES
+        self._values_left = most_values
+        self._characters_left = most_characters
+        self.ran_out = False
 
     def convert(self, value: Any) -> Any:
-        known = len(self._secrets.values)
+        known, room = self._secrets.values, (self._values_left, self._characters_left)
         data = self._value(value)
+        if self._secrets.values is known:
+            return data
         # A secret met late may also stand, under an innocent key, in what was converted before it.
-        return data if len(self._secrets.values) == known else self._value(data)
+        self._values_left, self._characters_left = room
+        return self._value(value)
 
     def _value(self, value: Any, secret: bool = False) -> Any:
-        self._budget -= 1
+        self._values_left -= 1
         kind = type(value)
         if kind is str:
-            if not (secret and value):
-                return self._secrets.mask(value)
-            self._secrets.learn(filter(looks_generated, [value.removeprefix("Bearer ")]))
-            return MASK
+            return self._hide(value) if secret and value else self._text(value)
         if value is None or kind is bool:
             return value
         if kind is int:
@@ -77,7 +100,8 @@ class _Converter:
             return value if math.isfinite(value) else json.dumps(value)
         if id(value) in self._path:
             return CYCLE
-        if len(self._path) >= MAX_DEPTH or (self._budget < 0 and len(self._path) > 1):
+        if len(self._path) >= MAX_DEPTH or (self._values_left < 0 and len(self._path) > 1):
+            self.ran_out = True
             return TOO_LARGE
         self._path.add(id(value))
         try:
@@ -87,20 +111,38 @@ class _Converter:
         finally:
             self._path.remove(id(value))
 
+    def _text(self, text: str) -> str:
+        if len(text) > self._characters_left:
+            half, self.ran_out = int(self._characters_left) // 2, True
+            text = text[:half] + text[len(text) - half :]
+        self._characters_left -= len(text)
+        return self._secrets.mask(text, self._strictness)
+
+    def _hide(self, secret: str) -> str:
+        parts = secret, secret.removeprefix("Bearer "), secret.rpartition("=")[2]
+        self._secrets.learn(part for part in parts if looks_random(part) or looks_like_a_password(part))
+        return MASK
+
+    def _first(self, items: Iterable[Any], size: int) -> list[Any]:
+        """As many of the items as there is room for."""
+        room = max(self._values_left, MAX_PARAM_VALUES)
+        self.ran_out |= size > room
+        return list(islice(items, room))
+
     def _compound(self, value: Any, secret: bool) -> Any:
         if isinstance(value, (dict, Mapping)):
-            pairs = list(value.items())
-            return {self._key(key): self._value(item, secret or self._is_secret(key, item)) for key, item in pairs}
-        if isinstance(value, BaseModel):
-            return self._value(self._unpack(value), secret)
-        if isinstance(value, (list, tuple, deque, ValuesView)):
-            items = list(value)
+            pairs = self._first(value.items(), len(value))
+            data = {self._key(key): self._value(item, secret or self._is_secret(key, item)) for key, item in pairs}
+            return data if len(pairs) == len(value) else data | {TOO_LARGE: None}
+        if isinstance(value, tuple) and (len(value) == 2 or hasattr(value, "_fields")):
             # A named tuple's fields have names, and so does the second half of a pair such as an HTTP header.
-            names = getattr(value, "_fields", None) or ([None, items[0]] if len(items) == 2 else [None] * len(items))
-            return [self._value(item, secret or self._is_secret(n, item)) for n, item in zip(names, items, strict=True)]
-        if isinstance(value, Set):
-            items = [self._value(item, secret) for item in list(value)]
-            return sorted(items, key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
+            named = zip(getattr(value, "_fields", None) or (None, value[0]), value, strict=True)
+            return [self._value(item, secret or self._is_secret(name, item)) for name, item in named]
+        if isinstance(value, (list, tuple, deque, ValuesView, Set)):
+            items = [self._value(item, secret) for item in self._first(value, len(value))]
+            if isinstance(value, Set):
+                items.sort(key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
+            return items if len(items) == len(value) else [*items, TOO_LARGE]
         if isinstance(value, Enum):
             return self._value(value.value, secret)
         if isinstance(value, SecretStr | SecretBytes | Secret):
@@ -110,43 +152,48 @@ class _Converter:
             return self._value(str.__str__(value), secret)
         if isinstance(value, int | float):
             return self._value(int(value) if isinstance(value, int) else float(value))
-        if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-            return self._value(value.tolist(), secret)
-        return self._value(self._unpack(value), secret)
+        if isinstance(shape := getattr(value, "shape", None), tuple):  # numpy, torch, pandas and their like
+            if math.prod(shape) <= MAX_ARRAY_VALUES and hasattr(value, "tolist"):
+                return self._value(value.tolist(), secret)
+            return f"<{type(value).__name__} of shape {tuple(shape)}>"
+        described = self._describe(value) if self._describe else None
+        return self._value(self._unpack(value) if described is None else described, secret)
 
     def _unpack(self, value: Any) -> Any:
         if isinstance(value, PurePath):
             return str(value)
-        if isinstance(value, type):
+        if isinstance(value, type | FunctionType | BuiltinFunctionType | MethodType):
             return value.__name__
+        if isinstance(value, partial):
+            return {"function": value.func, "args": list(value.args), **value.keywords}
+        if isinstance(value, bytes) and len(value) > MAX_PARAM_CHARACTERS:
+            return f"<{len(value)} bytes>"
         self._learn_from(value)
         if _is_client(value):
-            return _model_name(value)
+            return model_name(value)
         if (fields := _fields(value)) is not None:
             return fields
         return type(value).__name__ if isinstance(value, Iterator) else to_jsonable_python(value)
 
     def _key(self, key: Any) -> str:
-        if type(key) is str and key.isidentifier() and key not in self._secrets.values:
+        if type(key) is str and len(key) < 19 and key.isidentifier() and key not in self._secrets.values:
             return key
         converted = self._value(key)
         return converted if isinstance(converted, str) else json.dumps(converted, ensure_ascii=False)
 
     def _is_secret(self, key: Any, value: Any) -> bool:
-        if not isinstance(key, str):
-            return False
-        if is_secret_name(key):
-            return True
-        is_token = is_secret_name(key, True) and not key.startswith(_OTHER_TOKENS)
-        return is_token and (self._tokens_are_secret or (isinstance(value, str) and looks_generated(value)))
+        return isinstance(key, str) and is_secret(key, value, self._strictness)
 
     def _learn_from(self, holder: Any, depth: int = 2) -> None:
         """An object is not written, but an error may quote its key."""
         for name, value in list(getattr(holder, "__dict__", {}).items()):
-            if isinstance(value, SecretStr) or (isinstance(value, str) and self._is_secret(name, value)):
-                self._value(value, secret=True)
-            elif depth > 1 and name in ("model", "client", "llm"):
-                self._learn_from(value, depth - 1)
+            if isinstance(value, SecretStr):
+                value = value.get_secret_value()
+            elif not (isinstance(value, str) and self._is_secret(name, value)):
+                if depth > 1 and name in ("model", "client", "llm"):
+                    self._learn_from(value, depth - 1)
+                continue
+            self._hide(value)
 
 
 class _CaseConverter(_Converter):
@@ -156,7 +203,7 @@ class _CaseConverter(_Converter):
         if hasattr(value, "__dict__"):
             return {name: item for name, item in vars(value).items() if not name.startswith("_")}
         slots = [name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ())]
-        if any(map(is_secret_name, slots)):  # its `str` might show the secret
+        if any(self._is_secret(name, "") for name in slots):  # its `str` might show the secret
             return {name: getattr(value, name, None) for name in slots if not name.startswith("_")}
         return str(value)
 
@@ -187,7 +234,7 @@ def _is_object(value: Any, name: str) -> bool:
     return not isinstance(getattr(value, name, ""), str | int | dict | BaseModel)
 
 
-def _model_name(client: Any) -> str:
+def model_name(client: Any) -> str:
     if hasattr(client, "get_model_name"):
         return str(client.get_model_name())
     names = [] if hasattr(client, "a_measure") else [getattr(client, key, None) for key in ("model_name", "model")]

@@ -22,10 +22,16 @@ class Recorder:
         self.run_id = run_id or str(uuid.uuid4())
         self.cannot_save = False
         self.saved_as: Path | None = None
+        self.status: str | None = None
+        """How the run ended."""
         self._started_at = started_at or time.time()
         self._journal: journal.Journal | None = None
         self._memory: list[bytes] = []
         self._opening = threading.Lock()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status is not None
 
     def add(self, event: dict[str, Any]) -> None:
         self.add_lines([encode(event)])
@@ -55,9 +61,9 @@ class Recorder:
     def finish(self, status: str) -> Run | None:
         """Write the run file and drop the journal. A run that ended well with nothing in it is not saved."""
         where, run = self.destination, None
+        self.status = status = "interrupted" if self.cannot_save else status
         try:
             assembly = Assembly(self._memory or journal.read(self.journal_files()))
-            status = "interrupted" if self.cannot_save else status
             if not assembly.is_empty or status == "interrupted":
                 run = assembly.run(status, time.time())
             if run and (folder := where.folder):

@@ -81,12 +81,31 @@ def test_a_users_module_counts_by_what_is_used_of_it(use, tmp_path, monkeypatch)
     (tmp_path / "prompts.py").write_text("TEXT = 'a'\nUNUSED = 1")
     monkeypatch.syspath_prepend(tmp_path)
     subject = cell(use)
+    subject()
     before = fingerprint(subject)
     sys.modules["prompts"].UNUSED = 2
     assert fingerprint(subject) == before
     sys.modules["prompts"].TEXT = "b"
     assert fingerprint(subject) != before
     del sys.modules["prompts"]
+
+
+def test_a_module_that_is_not_loaded_yet_counts_by_its_code_and_is_not_run(tmp_path, monkeypatch):
+    (tmp_path / "scoring").mkdir()
+    (tmp_path / "scoring/__init__.py").write_text("raise SystemExit('no GPU')")
+    (tmp_path / "scoring/gpu.py").write_text("from . import limits")
+    monkeypatch.syspath_prepend(tmp_path)
+    subject, seen = cell("def subject():\n from scoring import gpu"), []
+    for text in ("TOP = 1", "TOP = 1  # the same", "TOP = 2"):
+        (tmp_path / "scoring/limits.py").write_text(text)
+        seen.append(fingerprint(subject))
+    assert seen[0] == seen[1] != seen[2]
+    assert "scoring" not in sys.modules
+
+
+def test_an_objects_own_pickling_code_is_not_run():
+    table = cell("class subject(dict):\n def __reduce_ex__(self, _): raise SystemExit")
+    assert fingerprint(table()) is None
 
 
 def test_a_prompt_template_patched_onto_a_built_in_metric_counts(monkeypatch):
@@ -154,7 +173,7 @@ def test_a_real_judge_is_cached_by_default_and_known_by_its_settings(provider):
     from langchain_openai import ChatOpenAI
 
     from deepeval_ext import LangChainModel
-    from deepeval_ext.patches._cache_keys import BatchKeys
+    from deepeval_ext.cache.keys import BatchKeys
 
     def key(temperature):
         options = {"api_key": "not-a-key", "base_url": "http://127.0.0.1:9", "temperature": temperature}

@@ -85,7 +85,7 @@ def test_what_cannot_be_fingerprinted_is_measured_every_time_and_named_once(caps
     for _ in range(2):
         evaluate(answers("tea"), [metric], use_cache=True)
     assert measured() == ["q0", "q0"]
-    assert capsys.readouterr().err.count("Logged cannot be fingerprinted") == 1
+    assert capsys.readouterr().out.count("Logged cannot be fingerprinted") == 1
 
 
 def test_an_error_is_not_cached():
@@ -111,6 +111,6 @@ def test_a_damaged_cache_is_named_and_replaced(capsys):
     evaluate(answers("tea"), [Says("tea")])
     Path(".deepeval-ext/cache.sqlite3").write_bytes(b"not a database" * 100)
     assert scores(answers("tea"), [Says("tea")], use_cache=True) == [1]
-    assert "cache.sqlite3" in capsys.readouterr().err
+    assert "cache.sqlite3" in capsys.readouterr().out
     evaluate(answers("tea"), [Says("tea")])
     assert results(answers("tea"), [Says("tea")], use_cache=True)[0].extra["cached"]

@@ -88,14 +88,14 @@ def test_a_score_that_is_not_a_number_is_saved_as_null(saved):
 def test_no_secret_reaches_any_file(tmp_path, monkeypatch):
     class Client:
         def __init__(self):
-            self.api_key, self.region = "sk-in-a-client-1", "tokyo"
+            self.api_key, self.region = "sk-in-a-c1ient-4x9", "tokyo"
 
     class Leaks(Check):
         def __init__(self, token, url):
             self.token = token
 
         def holds(self, test_case):
-            self.reason = f"used {self.token}, sk-in-a-client-1 and sk-from-the-environment"
+            self.reason = f"used {self.token}, sk-in-a-c1ient-4x9 and sk-from-the-environment"
             return True
 
     monkeypatch.setenv("ACME_API_KEY", "sk-from-the-environment")
@@ -103,7 +103,7 @@ def test_no_secret_reaches_any_file(tmp_path, monkeypatch):
     loop["loop"] = loop
     cases = answers("a", **{METADATA[0]: {"client": Client(), "loop": loop, "settings": settings}})
     hyperparameters = {"model": "m", "prompt template": "t", "api_key": "sk-in-a-hyperparameter"}
-    evaluate(cases, [Leaks("sk-in-a-param", "https://me:sk-in-a-url@example.com")], hyperparameters=hyperparameters)
+    evaluate(cases, [Leaks("sk-in-a-p4ram-7k2", "https://me:sk-in-a-url@example.com")], hyperparameters=hyperparameters)
     files = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     assert [file.name for file, content in files.items() if b"sk-" in content] == []
     [case] = Sandbox(tmp_path).runs(".deepeval-ext/runs")[0]["testCases"]

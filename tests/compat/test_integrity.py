@@ -4,21 +4,15 @@ import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from unittest import mock
 
 import pytest
 from deepeval.errors import MissingTestCaseParamsError
 from harness import RELEASE, Check, Says, answers, evaluate, results, scores
-from switches import needs, without
+from switches import needs, off_and_on, without
 
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
-
-
-def off_and_on(patch, *, stock, ours):
-    """Parametrize a test with what it observes without and with a patch."""
-    ways = [(lambda: without(patch), stock), (nullcontext, ours)]
-    return pytest.mark.parametrize(("layer", "expected"), ways, ids=["patch off", "patch on"])
 
 
 def statuses(run):
@@ -192,7 +186,7 @@ def test_the_cases_of_a_run_that_raised_do_not_run_in_the_next(layer, expected):
 
 
 @needs("run_deadline")
-@off_and_on("run_deadline", stock=False, ours=True)
+@off_and_on("run_deadline", stock={1, None}, ours={1})
 def test_a_long_run_of_quick_cases_is_not_cut_off(layer, expected, monkeypatch):
     class Waits(Says):
         async def a_measure(self, test_case, *args, **kwargs):
@@ -202,7 +196,8 @@ def test_a_long_run_of_quick_cases_is_not_cut_off(layer, expected, monkeypatch):
     monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "1")
     monkeypatch.setenv("DEEPEVAL_TASK_GATHER_BUFFER_SECONDS_OVERRIDE", "0")
     with layer():
-        assert (scores(answers(*"a" * 14), [Waits()], max_concurrent=1, ignore_errors=True) == [1] * 14) is expected
+        found = scores(answers(*"a" * 14), [Waits()], max_concurrent=1, ignore_errors=True)
+    assert set(found + [None] * (14 - len(found))) == expected
 
 
 @needs("run_deadline")
@@ -218,7 +213,7 @@ def test_each_async_case_keeps_its_own_timeout(monkeypatch, saved):
 
 
 @needs("timed_out_threads")
-@off_and_on("timed_out_threads", stock=False, ours=True)
+@off_and_on("timed_out_threads", stock=(1, True), ours=(0, False))
 def test_a_timed_out_thread_does_not_touch_the_next_case(layer, expected, monkeypatch):
     second_has_scored, first_has_scored = threading.Event(), threading.Event()
 
@@ -234,7 +229,8 @@ def test_a_timed_out_thread_does_not_touch_the_next_case(layer, expected, monkey
     monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "1")
     with layer():
         found = results(answers("tea", "milk"), [Overlaps("tea")], run_async=False, ignore_errors=True)
-    assert ([(data.score, data.success) for data in found] == [(None, False), (0, False)]) is expected
+    verdicts = [(data.score, data.success) for data in found]
+    assert (verdicts[0], set(verdicts[1:])) == ((None, False), {expected})
 
 
 @needs("timed_out_threads")
@@ -270,7 +266,7 @@ def test_runs_in_two_threads_keep_their_own_cases_and_scores(saved, run_async):
 
 
 @pytest.mark.skipif(not (2, 9) <= RELEASE < (3,), reason="only 2.9 takes an observed callback in evaluate()")
-@off_and_on("span_metrics", stock=False, ours=True)
+@off_and_on("span_metrics", stock=[1, 1, 1], ours=[0, 0, 1])
 def test_the_spans_of_an_observed_callback_keep_their_own_scores(layer, expected, saved):
     from deepeval.dataset import Golden
     from deepeval.tracing import observe, update_current_span
@@ -281,7 +277,7 @@ def test_the_spans_of_an_observed_callback_keep_their_own_scores(layer, expected
 
     with layer():
         evaluate(None, None, goldens=[Golden(input=word) for word in ("milk", "water", "tea")], observed_callback=app)
-    assert ([m.get("score") for m in TestTraces.span_results(saved()[0])] == [0, 0, 1]) is expected
+    assert [m.get("score") for m in TestTraces.span_results(saved()[0])] == expected
 
 
 @pytest.mark.skipif(RELEASE < (3, 9), reason="these releases have no evals_iterator")
@@ -314,11 +310,11 @@ class TestTraces:
             m for case in run["testCases"] for span in case["trace"]["baseSpans"] for m in span.get("metricsData", [])
         ]
 
-    @off_and_on("span_metrics", stock=False, ours=True)
+    @off_and_on("span_metrics", stock=[1, 1, 1], ours=[0, 0, 1])
     def test_concurrent_spans_keep_their_own_scores(self, layer, expected, saved):
         with layer():
             self.iterate(["milk", "water", "tea"], Says("tea"))
-        assert ([m.get("score") for m in self.span_results(saved()[0])] == [0, 0, 1]) is expected
+        assert [m.get("score") for m in self.span_results(saved()[0])] == expected
 
     @BOTH_MODES
     def test_spans_have_extra_and_their_arguments_are_masked(self, saved, tmp_path, run_async):

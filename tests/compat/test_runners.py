@@ -1,7 +1,7 @@
 """The main job under each runner, in real processes."""
 
 import pytest
-from switches import needs
+from harness import RELEASE
 
 SUITE = """
     import os, pytest, deepeval
@@ -33,8 +33,28 @@ SUITE = """
     @pytest.mark.repeat(2)
     def test_repeated():
         assert_test(answers("tea")[0], [Says("tea")])
+
+    @pytest.mark.parametrize("api_key", ["hunter-2"])
+    def test_crash(api_key):
+        raise ConnectionError(f"the app refused {api_key}")
+
+    @pytest.fixture
+    def broken():
+        raise OSError("no database")
+
+    def test_fixture(broken):
+        pass
+
+    @pytest.mark.xfail
+    def test_expected():
+        raise OSError
 """
-RUNNERS = ["pytest suite", "pytest suite -n 2", "deepeval test run suite", "deepeval test run suite -n 2"]
+RUNNERS = [
+    "pytest suite",
+    pytest.param("pytest suite -n 2", marks=pytest.mark.ci_only),
+    pytest.param("deepeval test run suite", marks=pytest.mark.ci_only),
+    pytest.param("deepeval test run suite -n 2", marks=pytest.mark.ci_only),
+]
 
 
 @pytest.fixture(scope="module", params=RUNNERS)
@@ -76,6 +96,13 @@ def test_a_rerun_is_set_aside_and_a_repeat_is_numbered(ran):
     assert [case["pytest"].get("repeat") for case in run["testCases"][-3:]] == [None, 1, 2]
 
 
+def test_a_test_that_failed_with_no_case_to_show_for_it_is_listed(ran):
+    assert [(test["nodeId"].partition("::")[2], test["outcome"], test["error"]) for test in ran[1]["failedTests"]] == [
+        ("test_crash[***]", "failed", "ConnectionError: the app refused ***"),
+        ("test_fixture", "error", "OSError: no database"),
+    ]
+
+
 def test_cases_of_an_evaluate_keep_the_hyperparameters_that_differ(ran):
     _, run = ran
     assert run["hyperparameters"]["model"] == "m"
@@ -83,6 +110,7 @@ def test_cases_of_an_evaluate_keep_the_hyperparameters_that_differ(ran):
     assert models == [None, None, "other", "other", None, None, None]
 
 
+@pytest.mark.ci_only
 def test_installed_but_not_imported_it_changes_nothing(sandbox):
     sandbox.write(
         "test_stock.py",
@@ -99,11 +127,17 @@ def test_installed_but_not_imported_it_changes_nothing(sandbox):
     assert not (sandbox.path / ".deepeval-ext").exists()
 
 
-@needs("observed_calls")
+@pytest.mark.ci_only
+@pytest.mark.skipif(RELEASE < (3, 9, 9), reason="assert_test does not judge the test's own calls yet")
 @pytest.mark.parametrize(
-    ("off", "outcomes"), [("observed_calls", ["passed"] * 3), ("", ["failed", "passed", "failed"])], ids=["off", "on"]
+    ("runner", "off", "outcomes"),
+    [
+        ("deepeval test run", "observed_calls", ["passed"] * 3),
+        ("deepeval test run", "", ["failed", "passed", "failed"]),
+        ("pytest", "", ["failed", "passed", "failed"]),
+    ],
 )
-def test_assert_test_judges_every_observed_call(sandbox, off, outcomes):
+def test_assert_test_judges_every_observed_call(sandbox, runner, off, outcomes):
     sandbox.write(
         "test_traced.py",
         """
@@ -126,7 +160,7 @@ def test_assert_test_judges_every_observed_call(sandbox, off, outcomes):
                 assert_test(golden=Golden(input=order))
         """,
     )
-    output = sandbox.run("deepeval", "test", "run", "test_traced.py", status=0 if off else 1, DEEPEVAL_EXT_DISABLE=off)
+    output = sandbox.run(*runner.split(), "test_traced.py", status=0 if off else 1, DEEPEVAL_EXT_DISABLE=off)
     assert [case["status"] for case in sandbox.cases()] == outcomes
     assert ("Says on brew (score: 0.0" in output) == (not off)
 
@@ -176,6 +210,7 @@ def test_the_upload_works_and_carries_nothing_of_ours(sandbox):
     assert [case["metricsData"][0]["extra"]["at"] for case in sandbox.cases()] == [0] * 61
 
 
+@pytest.mark.ci_only
 def test_a_killed_run_is_recovered_and_only_the_rest_is_measured(sandbox):
     script = """
         import os, deepeval_ext

@@ -4,7 +4,7 @@ import pytest
 from providers import PROVIDERS, StandIn, chat_model, plausible
 
 import deepeval_ext
-from deepeval_ext.measuring.usage import collecting
+from deepeval_ext.live.context import Measurement, inside
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +51,5 @@ def gemini(client):
 @pytest.fixture
 def calls():
     """The calls that the judges report."""
-    ledger = []
-    with collecting(ledger):
-        yield ledger
+    with inside(measurement := Measurement(None, None)):
+        yield measurement.calls

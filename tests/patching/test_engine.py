@@ -81,29 +81,47 @@ def test_another_librarys_wrapper_keeps_working(monkeypatch, on_wrapt, is_first)
     deepeval_ext.revert()
 
 
-def with_patch(monkeypatch, **options):
-    def breaks(*_):
-        raise AssertionError("half a patch was applied")
-
-    patch = Patch(
-        "new", "", seams=(Seam("copy_metrics", breaks), Seam("evaluate", breaks, takes=("oracle",))), **options
-    )
-    patches = [*engine.declared(), patch]
+def with_patch(monkeypatch, moved, **options):
+    """Adds a patch with one seam that is there and one that has `moved`. Returns the calls of the first."""
+    calls = []
+    present = Seam("get_or_create_event_loop", lambda f, _, a, k: calls.append(1) or f(*a, **k))
+    patches = [*engine.declared(), Patch("new", "", seams=(present, moved), **options)]
     monkeypatch.setattr(engine, "declared", lambda: patches)
     deepeval_ext.revert()
+    return calls
 
 
-def test_a_patch_whose_seam_changed_applies_not_at_all_and_the_run_says_so(monkeypatch, capsys):
-    with_patch(monkeypatch)
+RESHAPED = Seam("evaluate", print, takes=("oracle",), essential=True)
+
+
+@pytest.mark.parametrize(
+    ("moved", "state", "cause"),
+    [
+        (RESHAPED, "unavailable", "its evaluate does not take oracle"),
+        (Seam("renamed_upstream", print, since="3.0"), "partial", "it has no renamed_upstream"),
+    ],
+)
+def test_a_seam_that_has_moved_is_named_by_doctor_and_by_the_run(monkeypatch, capsys, moved, state, cause):
+    calls = with_patch(monkeypatch, moved)
     deepeval_ext.apply()
-    assert deepeval_ext.status()[-1].reason == f"DeepEval {deepeval.__version__}: its evaluate does not take oracle"
+    assert deepeval_ext.status()[-1].reason == f"DeepEval {deepeval.__version__}: {cause}"
     assert scores(answers("milk"), [Says("tea")]) == [0]
-    assert "Patches unavailable: new" in capsys.readouterr().out
+    assert bool(calls) == (state == "partial")
+    assert f"does not fit: new ({state})" in capsys.readouterr().out
     assert diagnose() == 1
+    assert f"Problem: the new patch is {state}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("releases", [{"since": "99"}, {"until": "1"}])
+def test_a_seam_of_other_releases_is_no_news(monkeypatch, capsys, releases):
+    with_patch(monkeypatch, Seam("renamed_upstream", print, **releases))
+    deepeval_ext.apply()
+    scores(answers("milk"), [Says("tea")])
+    assert (states()["new"], "Patches" in capsys.readouterr().out, diagnose()) == ("applied", False, 0)
 
 
 def test_a_required_patch_that_cannot_apply_stops_the_run_with_the_way_out(monkeypatch):
-    with_patch(monkeypatch, required=True)
+    with_patch(monkeypatch, RESHAPED, required=True)
     with pytest.raises(PatchError, match=rf'"new" patch to DeepEval {deepeval.__version__}.*DEEPEVAL_EXT_DISABLE=new'):
         deepeval_ext.apply()
     assert wrapped_in_deepeval() == []

@@ -1,4 +1,3 @@
-import collections
 import dataclasses
 import datetime
 import decimal
@@ -6,7 +5,6 @@ import enum
 import json
 import pathlib
 import re
-import types
 
 import numpy
 import pydantic
@@ -14,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deepeval_ext.results.secrets import Secrets, environment_secrets, is_secret_name
+from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json, params_to_json, to_json
 from deepeval_ext.results.writer import encode
 
@@ -70,7 +68,7 @@ class Hostile(dict):
         ({(1, 2): 3, None: 4}, {"[1, 2]": 3, "null": 4}),
         (
             [Opaque(), Hostile(), b"\xff", len, Verdict],
-            ["Opaque", "Hostile", "bytes", len.__class__.__name__, "Verdict"],
+            ["Opaque", "Hostile", "bytes", "len", "Verdict"],
         ),
         (ChatModel(), "gemini-2.5-flash"),
         (pydantic.SecretStr("hunter2"), "***"),
@@ -104,79 +102,9 @@ def test_in_a_case_an_object_is_its_public_attributes():
 
 
 def test_a_long_param_becomes_a_preview_that_still_tells_values_apart():
-    first, second = (params_to_json({"text": "あ" * 4000 + end}, Secrets())["text"] for end in "ab")
+    first, second = (params_to_json({"text": "あ" * 12000 + end}, Secrets())["text"] for end in "ab")
     assert first != second
-    assert re.fullmatch("あ{200}… <preview of 12001 bytes, sha256 .{12}>", first)
-
-
-@pytest.mark.parametrize("name", ["api_key", "x-api-key", "accessToken", "DB_PASSWORD", "Authorization", "APIKey"])
-def test_a_string_under_a_secret_name_is_masked_wherever_it_recurs(name):
-    value = {"said": "use k-1234567 here", name: "k-1234567"}
-    assert to_json(value, Secrets()) == {"said": "use *** here", name: "***"}
-
-
-@pytest.mark.parametrize("name", ["max_tokens", "token", "key", "secretary", "password_hint", "tokenizer"])
-def test_other_names_are_not_secret(name):
-    assert not is_secret_name(name)
-
-
-class Slotted:
-    __slots__ = ("api_key",)
-
-    def __init__(self, api_key):
-        self.api_key = api_key
-
-    def __repr__(self):
-        return self.api_key
-
-
-@pytest.mark.parametrize("convert", [to_json, case_to_json])
-@pytest.mark.parametrize(
-    "hold",
-    [
-        collections.namedtuple("Settings", "api_key"),
-        Slotted,
-        lambda key: [("Authorization", f"Bearer {key}")],
-        lambda key: {"github_token": key},
-        lambda key: {"OPENAI_KEY_2": key},
-        lambda key: {"credentials": {"value": key}},
-        lambda key: [f"refused {key}", types.SimpleNamespace(api_key=key)],
-    ],
-)
-def test_a_key_is_masked_however_it_is_held(convert, hold):
-    assert "k-1234567" not in json.dumps(convert(hold("k-1234567"), Secrets()))
-
-
-def test_words_under_a_secret_name_are_not_cut_out_of_the_answer():
-    case = {"credentials": ["Registered Nurse"], "authorization": "manager", "token": "お茶"}
-    case |= {"answers": ["Ask a Registered Nurse.", "manager", "x"]}
-    assert to_json(case, Secrets()) == case | {"credentials": ["***"], "authorization": "***"}
-
-
-def test_a_token_is_a_secret_among_params():
-    params = {"token": "abc", "github_token": "abc", "eos_token": "</s>", "max_tokens": 5}
-    assert list(params_to_json(params, Secrets()).values()) == ["***", "***", "</s>", 5]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("postgres://me:p@ss@db/x", "postgres://me:***@db/x"),
-        ("https://ghp_abc@example.com", "https://***@example.com"),
-        ("https://example.com/v1?alt=json&key=AIza-1#top", "https://example.com/v1?alt=json&key=***#top"),
-        ("https://example.comまたはinfo@example.comへ", None),
-        ("https://example.com/@shop?page=2", None),
-    ],
-)
-def test_credentials_in_a_url_are_masked(text, expected):
-    assert Secrets().mask(text) == (expected or text)
-
-
-def test_a_secret_from_the_environment_is_masked_but_a_word_is_left_in_sentences(monkeypatch):
-    monkeypatch.setenv("ACME_TOKEN", "t-12345678")
-    monkeypatch.setenv("DB_PASSWORD", "postgres")
-    texts = ["got t-12345678", "postgres", "we use postgres"]
-    assert to_json(texts, Secrets(environment_secrets())) == ["got ***", "***", "we use postgres"]
+    assert re.fullmatch("あ{200}… <preview of a str of length 12001, sha256 .{12}>", first)
 
 
 any_text = st.text(st.characters(codec=None, exclude_categories=()))

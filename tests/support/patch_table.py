@@ -11,20 +11,17 @@ from deepeval_ext.patching.engine import declared
 
 DOCUMENT = REPOSITORY / "patches.md"
 _TABLE = re.compile(r"^\| Patch \|.*?\n(?!\|)", re.DOTALL | re.MULTILINE)
-_MARKS = {"applied": "✓", "not needed": "–", "unavailable": "✗"}
+_MARKS = {"applied": "✓", "not needed": "–"}
 
 
 def up_to_date(text):
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in _TABLE.search(text)[0].splitlines()[2:]]
     listed = {re.search(r"\w+", row[0])[0]: dict(zip(PINS, row[2:], strict=False)) for row in rows}
-    table = [["Patch", "Purpose", *PINS, "Wraps or alters"], ["---"] * (len(PINS) + 3)]
+    table = [["Patch", "Purpose", *PINS], ["---"] * (len(PINS) + 2)]
     for patch in sorted(declared(), key=lambda patch: (not patch.required, patch.name)):
         marks = listed.get(patch.name, {}) | {version("deepeval"): _MARKS[states()[patch.name]]}
         name = f"[{patch.name}](#{patch.name})" + " (required)" * patch.required
-        symbols = ", ".join(f"`{symbol}`" for symbol in patch.symbols)
-        if len(patch.symbols) > 3:
-            symbols = f"<details><summary>{len(patch.symbols)} symbols</summary>{symbols}</details>"
-        table.append([name, patch.purpose, *(marks.get(pin, "?") for pin in PINS), symbols])
+        table.append([name, patch.purpose, *(marks.get(pin, "?") for pin in PINS)])
     return _TABLE.sub(lambda _: "".join(f"| {' | '.join(row)} |\n" for row in table), text, count=1)
 
 

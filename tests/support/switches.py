@@ -1,7 +1,7 @@
 """Running DeepEval with some of the patches off, in this process."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import pytest
@@ -30,3 +30,9 @@ def without(*names):
     finally:
         deepeval_ext.revert()
         deepeval_ext.apply()
+
+
+def off_and_on(patch, *, stock, ours):
+    """Parametrize a test with what it observes without and with a patch."""
+    ways = [(lambda: without(patch), stock), (nullcontext, ours)]
+    return pytest.mark.parametrize(("layer", "expected"), ways, ids=["patch off", "patch on"])

@@ -1,0 +1,51 @@
+"""What a run says about a pytest test: its ID and parameters on its cases, and its scores in JUnit XML."""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+import pytest
+
+from deepeval_ext.results.case import Case, PytestItem
+from deepeval_ext.results.credentials import MASK
+from deepeval_ext.results.secrets import Secrets
+from deepeval_ext.results.values import params_to_json
+
+_REPEAT = "__pytest_repeat_step_number"
+_LONGEST_PARAM = 200
+
+
+def describe(item: pytest.Item, secrets: Secrets) -> PytestItem:
+    """`secrets` learns those among the test's parameters."""
+    given = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+    repeat = {"repeat": given.pop(_REPEAT) + 1} if _REPEAT in given else {}
+    params = params_to_json({name: _short_form(item, name, value) for name, value in given.items()}, secrets)
+    test, bracket, ids = item.nodeid.partition("[")
+    for name, shown in params.items():
+        if isinstance(text := given[name], str) and MASK in shown and MASK not in text:
+            ids = ids.replace(text.encode("unicode_escape").decode(), shown).replace(text, shown)
+    node_id = test + bracket + secrets.mask_message(ids)
+    return PytestItem.model_validate({"nodeId": node_id, **repeat, **({"params": params} if params else {})})
+
+
+def _short_form(item: Any, name: str, value: Any) -> Any:
+    """A value that cases can be grouped by. Anything else is called what pytest calls it: `case3`."""
+    if (
+        value is None
+        or isinstance(value, int | float | Enum)
+        or (isinstance(value, str) and len(value) < _LONGEST_PARAM)
+    ):
+        return value
+    if hasattr(value, "get_model_name") or hasattr(value, "invoke") or hasattr(value, "__qualname__"):
+        return value
+    return f"{name}{item.callspec.indices[name]}"
+
+
+def junit_properties(cases: list[Case]) -> Iterator[tuple[str, object]]:
+    for number, case in enumerate(cases, 1):
+        prefix = f"case {number}: " if len(cases) > 1 else ""
+        for label, place, result in case.labelled_results():
+            if result.score is not None:
+                yield f"{prefix}{label}{f' on {place}' if place else ''}", result.score
+    if costs := [case.cost for case in cases if case.cost is not None]:
+        yield "evaluation_cost", sum(costs)

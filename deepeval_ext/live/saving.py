@@ -1,0 +1,87 @@
+"""One finished case, from DeepEval's object to a line of the journal."""
+
+import time
+from typing import Any
+
+from deepeval_ext.live import manager, runs, traces
+from deepeval_ext.live.cleaning import cleaned
+from deepeval_ext.live.context import Case
+from deepeval_ext.live.outcomes import NOT_MEASURED, was_skipped
+from deepeval_ext.patching import find
+from deepeval_ext.results.case import Case as SavedCase
+from deepeval_ext.stock import ApiCase
+
+
+def save(case: Case, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
+    """Journal the case, and return it as DeepEval is to keep it: free of secrets and cycles, for its own files."""
+    any_skipped = _add_what_deepeval_dropped(case, api_case, raised)
+    app_error = traces.complete(case, api_case)
+    clean = cleaned(api_case, case)
+    saved = _as_saved(case, clean, app_error)
+    results = [result for _, result in saved.results()]
+    if raised and not any(result.error for result in results):
+        saved.error = saved.error or case.secrets.mask_message(f"{type(raised).__name__}: {raised}")
+    if saved.error or any(result.error == NOT_MEASURED and not result.flaky for result in results):
+        saved.success = api_case.success = clean.success = False  # so that `assert_test` fails too
+    for result in results:
+        if result.success is False and result.error is None:
+            result.score = result.score  # written even if null, which tells it from stock's result that never ran
+    saved.status = saved.status_from_results()
+    if (cost := saved.cost) is not None:
+        saved.evaluation_cost = cost
+    if any_skipped and not results and not saved.error:
+        # DeepEval's loader wants a bool for a conversation.
+        saved.status, saved.success = "skipped", None if saved.turns is None else False
+    if (results or any_skipped or saved.trace) and not case.is_dropped:
+        _journal(case, saved)
+    return clean
+
+
+def _add_what_deepeval_dropped(case: Case, api_case: ApiCase, raised: BaseException | None) -> bool:
+    """Make results of the measurements that were under way when one raised. Returns whether any was skipped."""
+    any_skipped = False
+    for key, measurement in list(case.unreported.items()):
+        if raised is None and was_skipped(measurement):
+            any_skipped = True
+        else:
+            case.unreported[id(measurement.metric)] = case.unreported.pop(key)
+            api_case.update_metric_data(find("create_metric_data", "evaluate")(measurement.metric))
+    return any_skipped
+
+
+def _as_saved(case: Case, clean: ApiCase, app_error: str | None) -> SavedCase:
+    fields = _dump(clean)
+    for turn in [fields, *fields.get("testCases", ())]:
+        turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
+        turn.pop("conversational_instance_id", None)
+    if case.classifications:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
+        fields["classifications"] = [_dump(cleaned(each, case)) for each in case.classifications]
+        fields["success"] = clean.success and all(each.success is not False for each in case.classifications)
+    if app_error:
+        fields["error"] = case.secrets.mask_message(app_error)
+    saved = SavedCase.model_validate(fields | {"status": "unjudged"})
+    if trace := fields.get("trace"):
+        if trace.get("tags"):
+            saved.tags = list(dict.fromkeys([*(saved.tags or ()), *trace["tags"]]))
+        if trace.get("metadata"):
+            saved.metadata = trace["metadata"] | (saved.metadata or {})
+    return saved
+
+
+def _dump(model: Any) -> dict[str, Any]:
+    fields: dict[str, Any] = model.model_dump(by_alias=True, exclude_none=True, warnings=False)
+    return fields
+
+
+def _journal(case: Case, saved: SavedCase) -> None:
+    batch = case.batch
+    assert batch.run
+    plugin = runs.pytest_plugin()
+    position, attempt = plugin.note_case(saved, case.secrets) if plugin else (-1, None)
+    event = {"case": saved.as_written(), "position": [position, case.number], "at": time.time()}
+    for recorder in batch.run.recorders:
+        recorder.add(event | {"source": batch.source, "attempt": attempt})
+    if not batch.has_cases:
+        batch.has_cases = True
+        manager.global_manager().get_test_run().set_dataset_properties(case.test_case)
+        runs.note_fields(batch)

@@ -1,0 +1,1 @@
+"""Patches to how metrics are copied, named, called and believed."""

@@ -1,0 +1,1 @@
+"""Patches to how a batch of cases is scheduled and stopped."""

@@ -1,0 +1,65 @@
+"""When an async run raises, DeepEval leaves its other cases scheduled on the event loop that it reuses.
+
+They then run, at the judge's price, inside the next test, and land in its results. Here they are cancelled.
+"""
+
+import asyncio
+from typing import Any
+
+import wrapt
+
+from deepeval_ext.live.context import current_batch
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.stock import is_deepevals
+
+_SECONDS_TO_STOP = 5
+
+
+class _TidyLoop(wrapt.ObjectProxy):  # type: ignore[type-arg]
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(loop)
+        self._self_earlier = asyncio.all_tasks(loop)
+
+    def run_until_complete(self, future: Any) -> Any:
+        __tracebackhide__ = True
+        loop = self.__wrapped__
+        try:
+            return loop.run_until_complete(future)
+        except BaseException as error:
+            if pending := [task for task in asyncio.all_tasks(loop) - self._self_earlier if _is_deepevals(task)]:
+                _cancel(loop, pending, error)
+            raise
+
+
+def _is_deepevals(task: asyncio.Task[Any]) -> bool:
+    frame = getattr(task.get_coro(), "cr_frame", None)
+    module = frame.f_globals.get("__name__", "") if frame else ""
+    return is_deepevals(module) or module.startswith("deepeval_ext.")
+
+
+def _cancel(loop: asyncio.AbstractEventLoop, tasks: list[asyncio.Task[Any]], cause: BaseException) -> None:
+    for task in tasks:
+        task.cancel()
+    stopped = loop.create_task(asyncio.wait([asyncio.gather(*tasks, return_exceptions=True)], timeout=_SECONDS_TO_STOP))
+    if batch := current_batch():
+        batch.is_stopping = True
+    while not stopped.done():
+        try:
+            loop.run_until_complete(stopped)
+        except BaseException as error:
+            if error is not cause:  # Ctrl-C leaves the loop once more for each task that it passes through
+                raise
+
+
+def _get_loop(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    return _TidyLoop(wrapped(*args, **kwargs))
+
+
+PATCH = Patch(
+    name="pending_cases",
+    purpose="When a run raises, its remaining cases are cancelled, not run inside the next test",
+    seams=(
+        Seam("get_or_create_event_loop", _get_loop, within="evaluate"),
+        Seam("get_or_create_event_loop", _get_loop, within="dataset.dataset", since="3.9.7"),
+    ),
+)

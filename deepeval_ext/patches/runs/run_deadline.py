@@ -1,0 +1,19 @@
+"""DeepEval waits for all the cases of an async run under one deadline, little longer than that of a single case.
+
+A long run is cut off however quick each case is. Here that deadline is lifted; each case keeps its own.
+"""
+
+from typing import Any
+
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+
+
+def _no_deadline(_wrapped: Any, _instance: Any, _args: Args, _kwargs: Kwargs) -> None:
+    return None
+
+
+PATCH = Patch(
+    name="run_deadline",
+    purpose="Each case has a timeout, but the run as a whole has none",
+    seams=(Seam("get_gather_timeout", _no_deadline, within="evaluate", since="3.9.7"),),
+)

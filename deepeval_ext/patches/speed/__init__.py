@@ -1,0 +1,1 @@
+"""Patches that change nothing but the time that a run takes."""

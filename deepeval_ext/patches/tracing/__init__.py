@@ -1,0 +1,1 @@
+"""Patches to how traces and their spans are judged."""

@@ -1,0 +1,107 @@
+"""DeepEval judges only the first observed call of a test or of a sync loop's turn, and none under plain pytest.
+
+A later call can fail all its metrics and the test passes. Here `assert_test(golden=...)` judges every call since the
+last `assert_test`, whichever command runs the tests, and a sync `evals_iterator()` every call for its golden.
+"""
+
+import copy
+from contextlib import ExitStack
+from typing import Any
+
+from deepeval_ext.live import runs
+from deepeval_ext.live.traces import wrapper_name
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, find
+
+_JUDGED = "_deepeval_ext_judged"
+_OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
+
+_calls_of_the_test: dict[str, list[Any]] = {}
+"""Under plain pytest each observed call is a trace of its own. These are the running test's, by its attempt."""
+
+
+def _end_trace(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> Any:
+    trace = manager.active_traces.get(argument(wrapped, args, kwargs, "trace_uuid"))
+    calls = trace.root_spans[0].children if trace and _is_wrapped(trace) else []
+    result = wrapped(*args, **kwargs)
+    if len(calls) > 1 and trace.root_spans[0] is calls[0]:  # DeepEval has just kept the first alone
+        trace.root_spans = list(calls)
+        for call in calls:
+            call.parent_uuid = None
+    elif trace and trace.root_spans and not getattr(manager, "is_evaluating", True) and (attempt := _attempt()):
+        traces = _calls_of_the_test.get(attempt, [])
+        _calls_of_the_test.clear()
+        _calls_of_the_test[attempt] = traces
+        traces.append(trace)
+    return result
+
+
+def _attempt() -> str:
+    plugin = runs.pytest_plugin()
+    return plugin.attempt if plugin else ""
+
+
+def _is_wrapped(trace: Any) -> bool:
+    return bool(trace.root_spans) and trace.root_spans[0].name == wrapper_name()
+
+
+def _assert_from_trace(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    """DeepEval descends from the first child of the test's own span, so the calls are shown to it as that child."""
+    __tracebackhide__ = True
+    current = find("current_trace_context", "tracing")
+    with ExitStack() as undo:
+        if current.get() is None and (traces := _calls_of_the_test.get(_attempt())):
+            undo.callback(current.reset, current.set(_as_one_trace(_not_yet_judged(traces[0], traces))))
+        trace = current.get()
+        if trace and _is_wrapped(trace) and (test := trace.root_spans[0]).children:
+            undo.callback(setattr, test, "children", test.children)
+            undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
+            test.children = [_as_one_span(test, _not_yet_judged(test, test.children))]
+        return wrapped(*args, **kwargs)
+
+
+def _not_yet_judged(keeper: Any, calls: list[Any]) -> list[Any]:
+    """With no new call since the last assertion, the same ones are judged again."""
+    start, end = vars(keeper).get(_JUDGED, (0, 0))
+    start = end if len(calls) > end else start
+    vars(keeper)[_JUDGED] = start, len(calls)
+    return calls[start:]
+
+
+def _as_one_trace(traces: list[Any]) -> Any:
+    """What `deepeval test run` would have made of these calls."""
+    whole, first = copy.copy(traces[0]), traces[0].root_spans[0]
+    for later in traces[1:]:
+        vars(whole).update({name: v for name, v in vars(later).items() if v is not None and name not in _OF_ONE_CALL})
+    # A trace that ends takes its function's arguments and result, unless `update_current_trace` gave it others.
+    whole.input = None if whole.input is first.input else whole.input
+    stated = [trace.output for trace in traces if trace.output is not trace.root_spans[0].output]
+    whole.output = stated[-1] if stated else None
+    calls = [copy.copy(root) for trace in traces for root in trace.root_spans]
+    test = find("BaseSpan", "tracing")(
+        uuid=whole.uuid, trace_uuid=whole.uuid, status=whole.status, start_time=first.start_time, children=[]
+    )
+    for call in calls:
+        call.parent_uuid = test.uuid
+    test.name, test.children, whole.root_spans = wrapper_name(), calls, [test]
+    return whole
+
+
+def _as_one_span(test: Any, calls: list[Any]) -> Any:
+    if len(calls) == 1:
+        return calls[0]
+    group = copy.copy(test)
+    group.name, group.children, group.end_time = "test", calls, calls[-1].end_time
+    group.input, group.output = calls[0].input, calls[0].output  # the case's own output stays the first call's
+    if failed := next((call for call in calls if call.error is not None), None):
+        group.status, group.error = failed.status, failed.error
+    return group
+
+
+PATCH = Patch(
+    name="observed_calls",
+    purpose="Every observed call of a test is judged, under plain pytest too",
+    seams=(
+        Seam("_assert_test_from_current_trace", _assert_from_trace, takes=("golden",), since="3.9.9"),
+        Seam("TraceManager.end_trace", _end_trace, takes=("trace_uuid",), within="tracing", since="2.9.7"),
+    ),
+)
