@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from deepeval.test_case import MLLMImage
@@ -14,14 +15,16 @@ Content = str | list[str | dict[Any, Any]]
 
 _PLACEHOLDER = re.compile(r"\[DEEPEVAL:(?:IMAGE|PDF):(.*?)\]")
 _ID_OR_URL = re.compile(r"[0-9a-f]{32}|https?://.+")
+# OpenAI takes the subtype for the format, and knows only these two names.
+_AUDIO_TYPES = {"audio/mpeg": "audio/mp3", "audio/wave": "audio/wav", "audio/vnd.wave": "audio/wav"}
 
 
 def message_content(prompt: str, audio: Sequence[Any] = ()) -> Content:
     blocks: list[str | dict[Any, Any]] = []
-    position = 0
+    position, numbers = 0, count(1)
     for placeholder in _PLACEHOLDER.finditer(prompt):
         if _names_an_attachment(placeholder[1]):
-            blocks += [*_text(prompt[position : placeholder.start()]), _attachment(placeholder[0])]
+            blocks += [*_text(prompt[position : placeholder.start()]), _attachment(placeholder[0], next(numbers))]
             position = placeholder.end()
     if not blocks and not audio:
         return prompt
@@ -40,7 +43,7 @@ def _text(text: str) -> list[dict[str, str]]:
     return [{"type": "text", "text": text}] if text.strip() else []  # Anthropic rejects a blank block
 
 
-def _attachment(placeholder: str) -> dict[str, Any]:
+def _attachment(placeholder: str, number: int) -> dict[str, Any]:
     try:
         [image] = MLLMImage.parse_multimodal_string(placeholder)
     except (ValueError, OSError) as error:
@@ -52,12 +55,14 @@ def _attachment(placeholder: str) -> dict[str, Any]:
         return {"type": "image_url", "image_url": {"url": image.as_data_uri() or image.url}}
     if image.dataBase64 is None:
         return {"type": "file", "source_type": "url", "url": image.url, "mime_type": image.mimeType}
-    return _inline("file", image.dataBase64, image.mimeType) | {"filename": image.filename or "document.pdf"}
+    # Bedrock takes `name`, which must be unique, and may hold neither a dot nor Japanese.
+    names = {"filename": image.filename or "document.pdf", "name": f"Attachment {number}"}
+    return _inline("file", image.dataBase64, image.mimeType) | names
 
 
 def _clip(audio: Any) -> dict[str, Any]:
-    # Python calls a .wav file audio/x-wav, which no provider knows.
-    return _inline("audio", base64.b64encode(audio.get_bytes()).decode(), audio.mimeType.replace("/x-", "/"))
+    mime_type = audio.mimeType.replace("/x-", "/")  # Python calls a .wav file audio/x-wav, which no provider knows
+    return _inline("audio", base64.b64encode(audio.get_bytes()).decode(), _AUDIO_TYPES.get(mime_type, mime_type))
 
 
 def _inline(kind: str, data: str, mime_type: str) -> dict[str, Any]:

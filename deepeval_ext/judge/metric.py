@@ -15,8 +15,9 @@ from pydantic import BaseModel
 
 from deepeval_ext.judge.errors import JudgeError
 from deepeval_ext.judge.model import LangChainModel
+from deepeval_ext.judge.parsing import parse
 from deepeval_ext.judge.prompts import fill, placeholders
-from deepeval_ext.judge.replies import BadReply, parse
+from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
 

@@ -3,24 +3,21 @@
 import asyncio
 from collections.abc import Sequence
 from functools import cached_property
+from threading import Event
 from typing import Any, get_args, overload
 from weakref import WeakKeyDictionary
 
 from deepeval.models import DeepEvalBaseLLM
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.runnables import Runnable
 from pydantic import BaseModel
 
 from deepeval_ext.judge.binding import Method, bind
-from deepeval_ext.judge.content import message_content
 from deepeval_ext.judge.language import language_instruction
-from deepeval_ext.judge.pricing import load_prices
+from deepeval_ext.judge.parsing import Reply
+from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.question import Question
-from deepeval_ext.judge.replies import Reply
+from deepeval_ext.judge.sending import Client, send
 from deepeval_ext.judge.threads import in_thread
-
-Client = Runnable[Any, Any]
 
 
 class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
@@ -59,9 +56,8 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         self.method = method
         # The one place where every client gives its provider and its model's name.
         about = chat_model._get_ls_params()
-        self.provider = about.get("ls_provider", "")
+        self.provider = provider_of(chat_model, about.get("ls_provider", ""))
         self.name: str = (about.get("ls_model_name") or type(chat_model).__name__).removeprefix("models/")
-        load_prices(self.provider, self.name)
 
     @overload
     def generate(self, prompt: str, schema: None = None, *, audio: Sequence[Any] = ()) -> str: ...
@@ -72,7 +68,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         client, question = self._prepare(prompt, schema)
         while question.answer is None:
             try:
-                message = _send(client, question.prompt, audio)
+                message = send(client, question.prompt, audio)
             except Exception as error:
                 question.fail(error)
             else:
@@ -86,12 +82,16 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     async def a_generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """`generate`, without blocking the event loop."""
         client, question = self._prepare(prompt, schema)
+        cancelled = Event()
         while question.answer is None:
             try:
                 # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which
                 # under pytest-asyncio is every test's, and some of them block while they fetch an image.
-                message = await in_thread(_send, client, question.prompt, audio)
-            except (Exception, asyncio.CancelledError) as error:
+                message = await in_thread(send, client, question.prompt, audio, cancelled)
+            except asyncio.CancelledError as error:
+                cancelled.set()
+                question.fail(error)
+            except Exception as error:
                 question.fail(error)
             else:
                 question.receive(message)
@@ -141,8 +141,3 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def __getstate__(self) -> dict[str, Any]:
         """A copy makes its own bindings."""
         return {name: value for name, value in vars(self).items() if name != "_bindings"}
-
-
-def _send(client: Client, prompt: str, audio: Sequence[Any]) -> AIMessage:
-    message: AIMessage = client.invoke([HumanMessage(message_content(prompt, audio))])
-    return message

@@ -1,58 +1,73 @@
-"""What a call cost, by the price list that ships with genai-prices."""
+"""What a call used and cost, by the price list that ships with genai-prices."""
 
-import operator
-import time
-from decimal import Decimal
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
-from langchain_core.messages.ai import UsageMetadata
+from langchain_core.messages import AIMessage
 
-_FLAT_UP_TO = 30_000
-"""Tokens. Larger calls may fall in a dearer tier, and are looked up one by one."""
+from deepeval_ext.judge.provider import Provider
 
-
-def output_tokens(usage: UsageMetadata) -> int:
-    """Including those spent on thinking, which are billed, but which ChatVertexAI counts only in the total."""
-    return max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
+_STANDARD = (None, "auto", "default", "standard", "on_demand")
 
 
-def cost(provider: str, model: str, usage: UsageMetadata) -> float | None:
-    """US dollars, or None if this provider has no listed price for the model."""
-    details = usage.get("input_token_details", {})
-    read, written = details.get("cache_read") or 0, details.get("cache_creation") or 0
-    counts = usage["input_tokens"] - read - written, read, written, output_tokens(usage)
-    rates = _flat_rates(provider, model, int(time.time() // 60))  # some prices change with the time of day
-    if rates and min(counts) >= 0 and sum(counts) <= _FLAT_UP_TO:
-        return float(sum(map(operator.mul, rates, counts)))
-    price = _listed_price(provider, model, *counts)
-    return None if price is None else float(price)
+class Bill(NamedTuple):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    """US dollars, or None if the provider has no listed price for the model on this tier."""
 
 
-@lru_cache(maxsize=64)
-def _flat_rates(provider: str, model: str, _minute: int) -> list[Decimal] | None:
-    """The price of one token of each kind, if a call's price is just their sum. Looking a price up is slow."""
-    rates = []
-    for kind in range(4):
-        one, many = (_listed_price(provider, model, *(n * (at == kind) for at in range(4))) for n in (1, _FLAT_UP_TO))
-        if one is None or many != one * _FLAT_UP_TO:  # unlisted, tiered, or with a fee per request
-            return None
-        rates.append(one)
-    return rates
+def bill_for(message: AIMessage, provider: Provider, model: str) -> Bill:
+    usage: Mapping[str, Any] = message.usage_metadata or {}
+    if usage.get("total_cost") == 0:  # how LangChain marks a hit in its own cache
+        return Bill(0, 0, 0.0)
+    if not usage:
+        return Bill()
+    # Thinking is billed as output, but ChatVertexAI counts it only in the total.
+    output = max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
+    counts = {"input_tokens": usage["input_tokens"], "output_tokens": output, **_prompt_cache_counts(usage)}
+    terms = _special_terms(message.response_metadata, provider)
+    # The reply names the model behind an alias or an Azure deployment.
+    names = filter(None, (message.response_metadata.get("model_name"), model))
+    prices = (_listed_price(provider.company, name, counts, terms) for name in names) if provider.company else ()
+    return Bill(usage["input_tokens"], output, next((price for price in prices if price is not None), None))
 
 
-def _listed_price(provider: str, model: str, *counts: int) -> Decimal | None:
-    import genai_prices  # takes a second to load, which a suite with no LangChainModel need not spend
+def _prompt_cache_counts(usage: Mapping[str, Any]) -> dict[str, int]:
+    def total(*kinds: str) -> int:
+        # By their endings, because ChatOpenAI puts the tier first: "flex_cache_read".
+        return sum(count or 0 for kind, count in usage.get("input_token_details", {}).items() if kind.endswith(kinds))
 
-    fresh, read, written, output = counts
-    billed = genai_prices.Usage(
-        input_tokens=fresh + read + written, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written
-    )
+    by_lifetime = total("5m_input_tokens", "1h_input_tokens")
+    return {
+        "cache_read_tokens": total("cache_read"),
+        "cache_write_tokens": by_lifetime or total("cache_creation"),
+        "cache_write_1h_tokens": total("1h_input_tokens"),
+    }
+
+
+def _special_terms(metadata: dict[str, Any], provider: Provider) -> dict[str, str]:
+    """The tier and speed that the call was served at, where they are not the standard ones."""
+
+    def within(section: str, key: str) -> Any:
+        return metadata[section].get(key) if isinstance(metadata.get(section), dict) else None
+
+    # As OpenAI, Bedrock and Anthropic give it. Not every client passes it on.
+    tier = metadata.get("service_tier") or within("serviceTier", "type") or within("usage", "service_tier")
+    terms = {"service_tier": tier or provider.tier, "speed": within("usage", "speed")}
+    return {name: value for name, value in terms.items() if value not in _STANDARD}
+
+
+def _listed_price(company: str, model: str, counts: dict[str, int], terms: dict[str, str]) -> float | None:
+    import genai_prices  # loaded by now, but not by a suite with no LangChainModel
+
     try:
-        return genai_prices.calc_price(billed, model, provider_id=provider).total_price
+        price = partial(genai_prices.calc_price, genai_prices.Usage(**counts), model, provider_id=company)
+        standard = price().total_price
+        if not terms:
+            return float(standard)
+        special = price(price_context=terms).total_price
     except (LookupError, ValueError):  # ValueError: the provider's counts contradict each other
         return None
-
-
-def load_prices(provider: str, model: str) -> None:
-    """Read the price list now, so that the first async call does not stall its event loop on it."""
-    cost(provider, model, UsageMetadata(input_tokens=0, output_tokens=0, total_tokens=0))
+    return None if special == standard else float(special)  # terms that it does not list get the standard price

@@ -5,16 +5,18 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
-from deepeval_ext.judge import pricing
 from deepeval_ext.judge.errors import JudgeError
-from deepeval_ext.judge.replies import BadReply, check_finished, message_in, parse, text_of
+from deepeval_ext.judge.parsing import parse
+from deepeval_ext.judge.pricing import bill_for
+from deepeval_ext.judge.provider import Provider
+from deepeval_ext.judge.replies import BadReply, check_finished, message_in, text_of
 from deepeval_ext.live.context import report
 from deepeval_ext.metrics.usage import JudgeCall
 
 
 class Question:
     def __init__(
-        self, prompt: str, schema: type[BaseModel] | None, provider: str, model: str, max_attempts: int
+        self, prompt: str, schema: type[BaseModel] | None, provider: Provider, model: str, max_attempts: int
     ) -> None:
         self.prompt = prompt
         """What to send next."""
@@ -43,7 +45,7 @@ class Question:
             # At temperature 0, or behind LangChain's cache, the same prompt would get the same reply.
             self.prompt = f"{self._first_prompt}\n\nAttempt {self._attempts} failed: {problem}. Answer again, in full."
         finally:
-            self._report(prompt, text, message, problem)
+            report(JudgeCall(self._model, prompt, text, *bill_for(message, self._provider, self._model), problem))
 
     def fail(self, error: BaseException) -> None:
         """Raise for a request that raised. Whether to try the transport again was the client's decision."""
@@ -54,14 +56,3 @@ class Question:
         if isinstance(error, TypeError | AttributeError):  # which DeepEval would swallow
             raise JudgeError(f"The request to {self._model} failed with {problem}") from error
         raise error
-
-    def _report(self, prompt: str, text: str, message: AIMessage, problem: str | None) -> None:
-        usage = message.usage_metadata
-        if usage is None:
-            return report(JudgeCall(self._model, prompt, text, problem=problem))
-        # The reply names the model behind an alias or an Azure deployment.
-        served = message.response_metadata.get("model_name") or self._model
-        cost = pricing.cost(self._provider, served, usage)
-        if cost is None and served != self._model:
-            cost = pricing.cost(self._provider, self._model, usage)
-        report(JudgeCall(self._model, prompt, text, usage["input_tokens"], pricing.output_tokens(usage), cost, problem))

@@ -2,18 +2,19 @@
 
 import json
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata
-from pydantic import BaseModel, ValidationError
 
-Reply = TypeVar("Reply", bound=BaseModel)
-
+# Providers keep adding ways to fail, so it is the good endings that are listed. LangChain joins a stream's, if it
+# gives more than one.
+_FINISHED = re.compile(r"(stop|stop_sequence|end_turn|eos|eos_token|completed?|tool_calls?|tool_use|function_call)+")
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
 _FILTERED = {"safety", "image_safety", "content_filter", "content_filtered", "guardrail_intervened", "model_armor"}
 _FORBIDDEN = {"blocklist", "prohibited_content", "image_prohibited_content", "spii", "refusal"}
-_INTERRUPTED = {"recitation", "language", "other", "malformed_function_call", "schema_enforcement_failed", "error"}
+_BROKEN_STREAM = "broken_stream"
+_AZURE_FILTERED = "Azure has not provided the response due to a content filter"
 
 _RAISE_THE_LIMIT = (
     "Raise the chat model's max_tokens (max_output_tokens on Gemini), or lower its thinking budget: "
@@ -21,10 +22,8 @@ _RAISE_THE_LIMIT = (
 )
 _RELAX_THE_FILTER = "Relax the chat model's safety_settings (Gemini) or the deployment's content filter."
 _CHANGE_THE_JUDGE = "No setting of the provider allows this text: judge the case with another model."
-_ASK_AGAIN = "Use a more capable model, or raise max_attempts on LangChainModel."
-
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_STOP_STREAMING = "If this server never gives one, turn the chat model's streaming off."
+ASK_AGAIN = "Use a more capable model, or raise max_attempts on LangChainModel."
 
 
 class BadReply(Exception):
@@ -53,13 +52,21 @@ def text_of(message: AIMessage) -> str:
     )
 
 
+def as_streamed(message: AIMessage, tool_arguments: str) -> AIMessage:
+    """A streamed message as it arrived. LangChain closes a tool's half-written JSON, and may not miss the ending."""
+    fields: dict[str, Any] = {"content": tool_arguments, "tool_calls": []} if tool_arguments else {}
+    if not _finish_reason(message.response_metadata):
+        fields["response_metadata"] = message.response_metadata | {"finish_reason": _BROKEN_STREAM}
+    return message.model_copy(update=fields)
+
+
 def check_finished(message: AIMessage, text: str) -> None:
     """Raise `BadReply` unless the judge said something, and said all of it."""
     metadata = message.response_metadata
     blocked = (metadata.get("prompt_feedback") or {}).get("block_reason")
     if blocked:
         cause = str(getattr(blocked, "name", blocked))
-        cure = _RELAX_THE_FILTER if cause.lower() in _FILTERED else _CHANGE_THE_JUDGE
+        cure = _RELAX_THE_FILTER if cause.partition(":")[0].lower() in _FILTERED else _CHANGE_THE_JUDGE
         raise BadReply(f"the provider blocked the prompt ({cause})", cure)
     if refusal := _refusal(message):
         raise BadReply(f"the model refused ({refusal})", _CHANGE_THE_JUDGE)
@@ -69,39 +76,35 @@ def check_finished(message: AIMessage, text: str) -> None:
     if finish.lower() in _FILTERED | _FORBIDDEN:
         cure = _RELAX_THE_FILTER if finish.lower() in _FILTERED else _CHANGE_THE_JUDGE
         raise BadReply(f"the provider blocked the reply ({finish})", cure)
-    if finish.lower() in _INTERRUPTED:
-        raise BadReply(f"the reply was stopped early ({finish})", _ASK_AGAIN, may_recover=True)
+    if finish == _BROKEN_STREAM:
+        raise BadReply("the stream ended with no finish reason", _STOP_STREAMING, may_recover=True)
+    if finish and not _FINISHED.fullmatch(finish.lower()):
+        raise BadReply(f"the reply was stopped early ({finish})", ASK_AGAIN, may_recover=True)
     if not text.strip():
         # ChatVertexAI drops the provider's feedback, so that a blocked prompt looks like this.
         hint = "" if finish else " If the prompt was blocked, relax the chat model's safety_settings."
-        raise BadReply("the reply was empty", _ASK_AGAIN + hint, may_recover=True)
-
-
-def parse(text: str, model: type[Reply]) -> Reply:
-    """The reply as a `model`. Words and fences around the JSON are ignored; the JSON itself is never repaired."""
-    body = _THINKING.sub("", text).strip()
-    if fenced := _FENCED.fullmatch(body):
-        body = fenced[1].strip()
-    if not body.startswith(("{", "[", '"')) and "{" in body:
-        body = body[body.index("{") : body.rfind("}") + 1]
-    try:
-        return model.model_validate_json(body)
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}" for fault in error.errors()[:3])
-        problem = f"the reply does not fit the schema {model.__name__} ({'; '.join(faults)})"
-        raise BadReply(problem, _ASK_AGAIN, may_recover=True) from error
+        raise BadReply("the reply was empty", ASK_AGAIN + hint, may_recover=True)
 
 
 def message_in(error: BaseException) -> AIMessage | None:
-    """The reply behind an error, for OpenAI's client, which raises where the others give a finish reason."""
-    finish = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}.get(
-        type(error).__name__
-    )
-    if finish is None:
-        return None
+    """The unusable reply behind an error, for the clients that raise where the others give a finish reason."""
+    kind = type(error).__name__  # the providers' packages may not be installed
+    if kind == "IncompleteStreamError":
+        return as_streamed(getattr(error, "raw_message", None) or AIMessage(""), "")
+    if kind == "LengthFinishReasonError":
+        return _completion(error, "length")
+    if kind == "ContentFilterFinishReasonError" or (kind == "ValueError" and str(error).startswith(_AZURE_FILTERED)):
+        return _completion(error, "content_filter")
+    if getattr(error, "code", None) == "content_filter":
+        return AIMessage("", response_metadata={"prompt_feedback": {"block_reason": _azure_block_reason(error)}})
+    return None
+
+
+def _completion(error: BaseException, finish: str) -> AIMessage:
     message = AIMessage("", response_metadata={"finish_reason": finish})
     if completion := getattr(error, "completion", None):
         message.content = completion.choices[0].message.content or ""
+        message.response_metadata |= {"model_name": completion.model, "service_tier": completion.service_tier}
         if usage := completion.usage:
             message.usage_metadata = UsageMetadata(
                 input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens, total_tokens=usage.total_tokens
@@ -109,10 +112,19 @@ def message_in(error: BaseException) -> AIMessage | None:
     return message
 
 
+def _azure_block_reason(error: Any) -> str:
+    try:
+        found = error.body["innererror"]["content_filter_result"]
+        return f"content_filter: {', '.join(category for category in found if found[category]['filtered'])}"
+    except (AttributeError, LookupError, TypeError):
+        return "content_filter"
+
+
 def _finish_reason(metadata: dict[str, Any]) -> str:
-    incomplete = (metadata.get("incomplete_details") or {}).get("reason")  # OpenAI's Responses API
+    if metadata.get("object") == "response":  # OpenAI's Responses API
+        return str((metadata.get("incomplete_details") or {}).get("reason") or metadata.get("status") or "")
     named = (metadata.get(key) for key in ("finish_reason", "stop_reason", "stopReason", "done_reason"))
-    return str(incomplete or next(filter(None, named), ""))
+    return str(next(filter(None, named), ""))
 
 
 def _refusal(message: AIMessage) -> Any:

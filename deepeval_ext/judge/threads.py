@@ -1,4 +1,8 @@
-"""Awaiting a blocking call."""
+"""Awaiting a blocking call.
+
+`anyio.to_thread` would do from anyio 4.17 on, which needs Python 3.11. Before that its threads hold up exit: after a
+hung call, and under nest_asyncio even when idle.
+"""
 
 import asyncio
 import contextvars

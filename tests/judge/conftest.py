@@ -1,7 +1,5 @@
-import functools
-
 import pytest
-from providers import PROVIDERS, StandIn, chat_model, plausible
+from providers import StandIn, chat_model, matrix, plausible
 
 import deepeval_ext
 from deepeval_ext.live.context import Measurement, inside
@@ -23,7 +21,15 @@ def server(_server):
 
 @pytest.fixture(scope="session")
 def _clients(_server):
-    return functools.cache(lambda provider, **settings: chat_model(provider, _server.url, **settings))
+    built = {}
+
+    def client(provider, **settings):
+        key = provider, repr(settings)
+        if key not in built:
+            built[key] = chat_model(provider, _server.url, **settings)
+        return built[key]
+
+    return client
 
 
 @pytest.fixture
@@ -32,7 +38,7 @@ def client(server, _clients):
     return _clients
 
 
-@pytest.fixture(params=PROVIDERS)
+@pytest.fixture(params=matrix())
 def provider(request):
     return request.param
 
@@ -46,6 +52,13 @@ def judge(client, provider):
 @pytest.fixture
 def gemini(client):
     return deepeval_ext.LangChainModel(client("google_ai"))
+
+
+@pytest.fixture
+def loop():
+    from deepeval.utils import get_or_create_event_loop
+
+    return get_or_create_event_loop()
 
 
 @pytest.fixture

@@ -4,12 +4,16 @@ import re
 
 import builtin_metrics
 import pytest
-from providers import plausible
+from providers import PROVIDERS, plausible
 
 from deepeval_ext import JudgeError, LangChainModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 METRICS = sorted(builtin_metrics.llm_metrics())
+SYNC_AND_ASYNC = [
+    pytest.param([("google_ai", False), ("openai", True)], id="everyday"),
+    pytest.param([("google_ai", False), *((name, True) for name in PROVIDERS)], id="all", marks=pytest.mark.ci_only),
+]
 
 
 def answer(request, **values):
@@ -31,17 +35,11 @@ def test_introspection_finds_metrics_of_every_family():
 
 
 @pytest.mark.parametrize("name", METRICS)
-def test_metric_gives_one_result_on_every_provider_sync_and_async(name, server, client, calls):
+@pytest.mark.parametrize("ways", SYNC_AND_ASYNC)
+def test_metric_gives_one_result_on_every_provider_sync_and_async(name, ways, server, client, calls):
     server.answer = answer
     results = {}
-    for provider, async_mode in [
-        ("google_ai", False),
-        ("google_ai", True),
-        ("vertex_ai", True),
-        ("legacy_vertex_ai", True),
-        ("openai", True),
-        ("anthropic", False),
-    ]:
+    for provider, async_mode in ways:
         calls.clear()
         metric = measure(name, LangChainModel(client(provider)), async_mode=async_mode)
         assert calls and not any(call.problem for call in calls), provider

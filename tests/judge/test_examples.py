@@ -1,8 +1,10 @@
 """The examples, as they run with no arguments."""
 
+import pytest
 from sandbox import REPOSITORY
 
 
+@pytest.mark.ci_only
 def test_examples_run_against_their_stand_in(sandbox):
     folder = REPOSITORY / "examples" / "judge"
     output = sandbox.python(f"""

@@ -29,7 +29,7 @@ def url(tmp_path_factory):
 
 
 def local_judge(url, **settings):
-    return LangChainModel(chat_model("openai", url, model="smollm2", temperature=0, **settings))
+    return LangChainModel(chat_model("openai", url, model="smollm2", metadata=None, temperature=0, **settings))
 
 
 def test_real_model_answers_in_text_and_to_a_schema(url, calls):
@@ -52,7 +52,8 @@ def test_real_model_judges_a_run(url, sandbox):
         from deepeval_ext import ContainsMetric, LangChainModel
         from providers import chat_model
 
-        judge = LangChainModel(chat_model("openai", "{url}", model="smollm2", temperature=0, max_tokens=400))
+        client = chat_model("openai", "{url}", model="smollm2", metadata=None, temperature=0, max_tokens=400)
+        judge = LangChainModel(client)
         evaluate(
             [LLMTestCase(actual_output="Paris is the capital of France.", context=["France's capital is Paris."])],
             [ContainsMetric("Paris is a capital", model=judge), HallucinationMetric(model=judge)],

@@ -2,14 +2,17 @@
 
 import asyncio
 import copy
+import re
 import threading
 
 import pytest
 from builtin_metrics import PIXEL, image
-from deepeval.test_case import MLLMImage
+from deepeval.test_case import Audio, MLLMImage
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
-from providers import API_KEY, Reply
+from langchain_core.runnables import RunnableLambda
+from providers import API_KEY, BEDROCK_CLAUDE, PROVIDERS, Reply, from_release, matrix
 from pydantic import BaseModel
 
 from deepeval_ext import JudgeError, LangChainModel
@@ -20,6 +23,14 @@ class Verdicts(BaseModel):
 
 
 GOOD = {"verdicts": [True, False]}
+NAME_AND_PRICE = {
+    **dict.fromkeys(("google_ai", "vertex_ai", "legacy_vertex_ai"), ("gemini-2.5-flash", 55e-6)),
+    **dict.fromkeys(("openai", "openai_responses", "azure"), ("gpt-4o-mini", 21e-6)),
+    **dict.fromkeys(("bedrock", "bedrock_invoke"), (BEDROCK_CLAUDE, 450e-6)),
+    "anthropic": ("claude-sonnet-4-5", 450e-6),
+    "ollama": ("qwen3", None),
+}
+ALL_BUT_OLLAMA = matrix(*(name for name in PROVIDERS if name != "ollama"))
 
 
 @pytest.fixture(params=["sync", "async"])
@@ -30,20 +41,11 @@ def ask(request):
     return lambda judge, *args: loop.run_until_complete(judge.a_generate(*args))
 
 
-@pytest.fixture
-def loop():
-    from deepeval.utils import get_or_create_event_loop
-
-    return get_or_create_event_loop()
-
-
 def test_reply_is_text_or_the_schema_and_is_reported(server, judge, provider, ask, calls):
     server.reply_with("はい", GOOD)
     assert ask(judge, "丁寧ですか") == "はい"
     assert ask(judge, "Judge.", Verdicts) == Verdicts(**GOOD)
-    name, price = {"openai": ("gpt-4o-mini", 21e-6), "anthropic": ("claude-sonnet-4-5", 450e-6)}.get(
-        provider, ("gemini-2.5-flash", 55e-6)
-    )
+    name, price = NAME_AND_PRICE[provider]
     assert judge.get_model_name() == name
     assert [(c.model, c.input_tokens, c.output_tokens, c.cost) for c in calls] == [(name, 100, 10, price)] * 2
     assert (calls[0].prompt, calls[0].reply, server.requests[0].prompt) == ("丁寧ですか", "はい", "丁寧ですか")
@@ -59,6 +61,7 @@ def test_cut_off_reply_is_an_error_even_if_it_parses(server, judge, ask, schema,
     assert "cut off" in call.problem and "verdicts" in call.reply and call.output_tokens == 10
 
 
+@pytest.mark.parametrize("provider", ALL_BUT_OLLAMA)  # which has no filter
 @pytest.mark.parametrize("schema", [None, Verdicts])
 def test_blocked_reply_is_an_error_and_is_not_asked_for_again(server, judge, schema):
     server.reply_with(Reply(GOOD, "filtered"))
@@ -67,26 +70,17 @@ def test_blocked_reply_is_an_error_and_is_not_asked_for_again(server, judge, sch
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("provider", ["google_ai", "vertex_ai", "legacy_vertex_ai"])
+@pytest.mark.parametrize("provider", matrix("google_ai", "vertex_ai", "legacy_vertex_ai"))
 def test_blocked_prompt_names_the_safety_settings(server, judge):
     server.reply_with(Reply(end="prompt blocked"))
     with pytest.raises(JudgeError, match=r"blocked.*safety_settings"):
         judge.generate("Judge.", Verdicts)
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"response_metadata": {"incomplete_details": {"reason": "max_output_tokens"}}}, "cut off"),
-        ({"response_metadata": {"done_reason": "length"}}, "cut off"),
-        ({"response_metadata": {"stopReason": "guardrail_intervened"}}, "blocked"),
-        ({"response_metadata": {"finish_reason": "RECITATION"}}, "in 3 attempts: the reply was stopped early"),
-        ({"additional_kwargs": {"refusal": "I cannot help."}}, "refused"),
-    ],
-)
-def test_other_ways_to_say_that_a_reply_is_unfinished(fields, cause):
-    with pytest.raises(JudgeError, match=cause):
-        LangChainModel(FakeMessagesListChatModel(responses=[AIMessage("yes", **fields)])).generate("Judge.")
+def test_refusal_is_an_error():
+    refusal = AIMessage("yes", additional_kwargs={"refusal": "I cannot help."})
+    with pytest.raises(JudgeError, match=r"refused \(I cannot help"):
+        LangChainModel(FakeMessagesListChatModel(responses=[refusal])).generate("Judge.")
 
 
 def test_bad_reply_is_asked_for_again_with_its_fault(server, judge, ask, calls):
@@ -123,11 +117,8 @@ def test_type_error_in_the_client_does_not_drop_the_schema():
         LangChainModel(Broken(responses=[])).generate_with_schema("Judge.", schema=Verdicts)
 
 
-@pytest.mark.parametrize(
-    "text", ['```json\n{"verdicts": [true]}\n```', '<think>{"verdicts": []}?</think>Here: {"verdicts": [true]}.']
-)
-def test_model_with_no_structured_output_is_told_the_schema(text, calls):
-    judge = LangChainModel(FakeListChatModel(responses=[text]))
+def test_model_with_no_structured_output_is_told_the_schema(calls):
+    judge = LangChainModel(FakeListChatModel(responses=['{"verdicts": [true]}']))
     assert judge.generate("Judge.", Verdicts).verdicts == [True]
     [call] = calls
     assert '"verdicts"' in call.prompt and (call.input_tokens, call.cost) == (None, None)
@@ -141,22 +132,11 @@ def test_method_chooses_how_the_schema_travels(server, client, method, key):
     assert {"tools", "response_format", "messages"} & set(server.requests[0].body) == {key, "messages"}
 
 
-def test_unknown_price_is_absent(client, calls):
-    LangChainModel(client("openai", model="in-house-7b")).generate("Judge.")
-    assert (calls[0].input_tokens, calls[0].cost) == (100, None)
-
-
-@pytest.mark.parametrize("provider", ["google_ai", "legacy_vertex_ai"])
-def test_thinking_is_counted_and_priced(server, judge, calls):
-    server.reply_with(Reply("yes", thinking_tokens=90))
-    judge.generate("Judge.")
-    assert (calls[0].output_tokens, calls[0].cost) == (100, 280e-6)
-
-
 def test_models_prefix_is_no_part_of_the_name(client):
     assert LangChainModel(client("google_ai", model="models/gemini-2.5-flash")).name == "gemini-2.5-flash"
 
 
+@pytest.mark.parametrize("provider", matrix("google_ai", "openai", "anthropic", "ollama", "bedrock"))
 def test_async_calls_leave_the_event_loop_free(server, judge, loop):
     """No reply comes until more requests wait than a default thread pool could send, and the loop has run since."""
     all_here, loop_ran = threading.Barrier(41, timeout=20), threading.Event()
@@ -208,12 +188,25 @@ def test_language_is_asked_for_in_reasons_only(server, client, language, named):
     assert "yes" in verdicts.constraint["properties"]["verdicts"]["items"]["properties"]["verdict"]["enum"]
 
 
-def test_image_and_pdf_are_attached_in_place(server, judge, ask):
-    pdf = MLLMImage(dataBase64="JVBERi0x", mimeType="application/pdf")
-    ask(judge, f"Before {image()} {pdf} after")
+def test_image_is_attached_in_place(server, judge, ask):
+    ask(judge, f"Before {image()} after")
     [request] = server.requests
-    assert request.prompt == "Before  after"
-    assert PIXEL in str(request.attachments[0]) and "JVBERi0x" in str(request.attachments[1])
+    assert request.prompt.split() == ["Before", "after"] and PIXEL in str(request.attachments)
+
+
+@pytest.mark.parametrize("provider", ALL_BUT_OLLAMA)  # which takes only images
+@from_release("langchain-aws", "1.9.1")
+def test_pdf_is_attached(server, judge, tmp_path):
+    (tmp_path / "規約.pdf").write_bytes(b"%PDF-1")
+    judge.generate(f"Judge {image()} by {MLLMImage(url=str(tmp_path / '規約.pdf'))}")
+    assert "JVBERi0x" in str(server.requests[0].attachments[1])
+
+
+@pytest.mark.parametrize("provider", matrix("google_ai", "openai"))
+@pytest.mark.parametrize(("mime_type", "sent"), [("audio/mpeg", "mp3"), ("audio/x-wav", "wav"), ("audio/wave", "wav")])
+def test_audio_is_sent_under_the_name_that_providers_know(server, judge, mime_type, sent):
+    judge.generate("Judge.", audio=[Audio.from_bytes(b"sound", mime_type)])
+    assert re.search(rf"['/]{sent}'", str(server.requests[0].attachments))
 
 
 def test_text_under_test_cannot_attach_a_private_file(server, gemini, tmp_path):
@@ -248,3 +241,20 @@ def test_only_a_chat_model_and_a_model_class_will_do(gemini):
             LangChainModel(wrong)
     with pytest.raises(TypeError, match="pydantic model class"):
         gemini.generate("Judge.", {"type": "object"})
+
+
+@pytest.mark.parametrize("schema", [None, Verdicts])
+def test_judge_is_no_step_of_the_chain_that_calls_it(client, schema):
+    """DeepEval's CallbackHandler would make a span of it. The chat model's own callbacks still hear of it."""
+
+    class Listener(BaseCallbackHandler):
+        calls = 0
+
+        def on_chat_model_start(self, *args, **kwargs):
+            self.calls += 1
+
+    own, chains = Listener(), Listener()
+    judge = LangChainModel(client("openai", callbacks=[own]))
+    step = RunnableLambda(lambda prompt: (judge.generate(prompt, schema), judge.model.invoke("The app's own.")))
+    step.invoke("Judge.", {"callbacks": [chains]})
+    assert (own.calls, chains.calls) == (2, 1)

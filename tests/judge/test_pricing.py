@@ -1,25 +1,115 @@
-import genai_prices
+"""Tokens and cost: the listed price of whoever served the call, or none."""
+
+from types import SimpleNamespace
+
 import pytest
+from langchain_core.caches import InMemoryCache
+from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel
+from langchain_core.messages import AIMessage
+from providers import Reply, chat_model, from_release, matrix
 
-from deepeval_ext.judge.pricing import cost
-
-MODELS = [
-    ("openai", "gpt-4.1"),
-    ("google", "gemini-2.5-pro"),
-    ("anthropic", "claude-sonnet-4-5"),
-    ("perplexity", "sonar"),
-]
+from deepeval_ext import LangChainModel
 
 
-@pytest.mark.parametrize(("provider", "model"), MODELS)
-@pytest.mark.parametrize("counts", [(1234, 56, 0, 0), (9000, 70, 4000, 300), (250_000, 70, 1000, 0)])
-def test_a_cost_is_the_listed_price_in_any_tier(provider, model, counts):
-    sent, received, read, written = counts
-    usage = {"input_tokens": sent, "output_tokens": received, "total_tokens": sent + received}
-    usage["input_token_details"] = {"cache_read": read, "cache_creation": written}
-    billed = genai_prices.Usage(
-        input_tokens=sent, output_tokens=received, cache_read_tokens=read, cache_write_tokens=written
-    )
-    assert cost(provider, model, usage) == float(
-        genai_prices.calc_price(billed, model, provider_id=provider).total_price
-    )
+@pytest.fixture
+def cost_on(client, calls):
+    def cost_on(provider, **settings):
+        LangChainModel(client(provider, **settings)).generate("Judge.")
+        assert (calls[-1].input_tokens, calls[-1].output_tokens) == (100, 10)
+        return calls[-1].cost
+
+    return cost_on
+
+
+def test_unknown_price_is_absent(cost_on):
+    assert cost_on("openai", model="in-house-7b") is None
+
+
+@pytest.mark.parametrize("provider", matrix("google_ai", "legacy_vertex_ai"))
+def test_thinking_is_counted_and_priced(server, judge, calls):
+    server.reply_with(Reply("yes", thinking_tokens=90))
+    judge.generate("Judge.")
+    assert (calls[0].output_tokens, calls[0].cost) == (100, 280e-6)
+
+
+@pytest.mark.parametrize("provider", matrix("openai", "anthropic"))
+def test_another_server_does_not_get_the_prices_of_the_api_that_it_speaks(cost_on, provider):
+    assert cost_on(provider, metadata=None) is None
+    assert cost_on(provider, metadata={"ls_provider": provider}) > 0
+
+
+def test_endpoint_from_the_environment_counts_too(server, monkeypatch, calls):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    LangChainModel(chat_model("openai", server.url, base_url=None, metadata=None)).generate("Judge.")
+    assert (calls[0].input_tokens, calls[0].cost) == (100, None)
+
+
+def price_of(usage, model, endpoint, calls):
+    """Through a client that only names its endpoint, for no real one may be pointed at these."""
+
+    class ChatOpenAI(FakeMessagesListChatModel):
+        model_name: str = model
+        root_client: object = SimpleNamespace(base_url=endpoint)
+
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110} | usage
+    LangChainModel(ChatOpenAI(responses=[AIMessage("yes", usage_metadata=usage)])).generate("Judge.")
+    return calls[-1].cost
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "model", "price"),
+    [
+        ("https://api.openai.com/v1/", "gpt-4o-mini", 21e-6),
+        ("https://generativelanguage.googleapis.com/v1beta/openai/", "gemini-2.5-flash", 55e-6),
+        ("https://api.deepseek.com/v1/", "gpt-4o-mini", None),
+    ],
+)
+def test_known_endpoint_has_its_owners_prices(endpoint, model, price, calls):
+    assert price_of({}, model, endpoint, calls) == price
+
+
+@pytest.mark.parametrize(
+    ("written", "per_million"),
+    [("cache_creation", 3.75), ("ephemeral_5m_input_tokens", 3.75), ("ephemeral_1h_input_tokens", 6)],
+)
+def test_writing_to_claudes_prompt_cache_is_priced(written, per_million, calls):
+    cost = price_of({"input_token_details": {written: 100}}, "claude-sonnet-4-5", "https://api.anthropic.com", calls)
+    assert cost == pytest.approx((100 * per_million + 10 * 15) / 1e6)
+
+
+@pytest.mark.parametrize("provider", matrix("openai", "openai_responses"))
+@pytest.mark.parametrize(("tier", "factor"), [("default", 1), ("flex", 0.5), ("priority", 2)])
+def test_service_tier_has_its_own_prices(server, cost_on, provider, tier, factor):
+    server.reply_with(Reply("yes", cached_tokens=80))
+    standard = (20 * 1.25 + 80 * 0.125 + 10 * 10) / 1e6
+    assert cost_on(provider, model="gpt-5", service_tier=tier) == pytest.approx(standard * factor, rel=0.01)
+
+
+def test_vertex_ai_tier_is_read_from_its_header(cost_on):
+    flex = {"additional_headers": {"X-Vertex-AI-LLM-Shared-Request-Type": "flex"}}
+    assert cost_on("vertex_ai", **flex) != cost_on("vertex_ai")
+
+
+def test_claudes_fast_mode_does_not_get_the_standard_prices(cost_on):
+    fast = {"betas": ["fast-mode-2026-02-01"], "model_kwargs": {"speed": "fast"}}
+    assert cost_on("anthropic", model="claude-opus-4-6", **fast) != cost_on("anthropic", model="claude-opus-4-6")
+
+
+@pytest.mark.parametrize("provider", matrix("openai", "azure", "bedrock", "bedrock_invoke"))
+@from_release("langchain-aws", "1.9.1")
+def test_tier_with_no_listed_price_has_no_cost(cost_on, provider):
+    assert cost_on(provider, service_tier="flex") is None
+
+
+@pytest.mark.parametrize("provider", matrix("google_ai", "openai", "ollama"))
+def test_hit_in_langchains_cache_is_free(server, client, provider, calls):
+    judge = LangChainModel(client(provider, cache=InMemoryCache()))
+    assert [judge.generate("Judge.") for _ in range(2)] == ["yes", "yes"] and len(server.requests) == 1
+    assert calls[0].input_tokens == 100
+    assert (calls[1].input_tokens, calls[1].output_tokens, calls[1].cost) == (0, 0, 0)
+
+
+def test_hit_in_langchains_cache_needs_no_token_counts(calls):
+    judge = LangChainModel(FakeListChatModel(responses=["yes", "no"], cache=InMemoryCache()))
+    assert [judge.generate("Judge.") for _ in range(2)] == ["yes", "yes"]
+    assert [call.cost for call in calls] == [None, 0]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import builtin_metrics
 import jsonschema
 import pytest
-from providers import plausible
+from providers import BEDROCK_LLAMA, from_release, matrix, plausible
 from pydantic import BaseModel, Field, RootModel, create_model
 
 from deepeval_ext import LangChainModel
@@ -77,7 +77,7 @@ def test_every_builtin_schema_keeps_its_meaning(server, judge):
         request = server.requests[-1]
         sample = plausible(request)
         stated, sent = (jsonschema.Draft202012Validator(s) for s in (model.model_json_schema(), request.schema))
-        strict = request.body.get("response_format", {}).get("json_schema", {}).get("strict")
+        strict = "'strict': True" in str(request.body)
         for reply in variations(sample):
             if sent.is_valid(reply) and not stated.is_valid(reply):
                 assert faults(stated, reply) == {"additionalProperties"}, (model, reply)
@@ -100,10 +100,11 @@ def test_list_as_the_whole_reply(server, judge):
     assert judge.generate("Count.", schema=RootModel[list[int]]).root == [1, 2]
 
 
-def test_free_form_dict_is_not_closed_by_anthropics_structured_output(server, client):
+@pytest.mark.parametrize("provider", matrix("anthropic", "bedrock"))
+def test_free_form_dict_is_not_closed_by_claudes_structured_output(server, client, provider):
     model, value = USERS_SHAPES["free-form dict"]
     server.reply_with({"value": value})
-    LangChainModel(client("anthropic"), method="json_schema").generate("Judge.", schema=model)
+    LangChainModel(client(provider), method="json_schema").generate("Judge.", schema=model)
     jsonschema.validate({"value": value}, server.requests[0].schema)
 
 
@@ -112,6 +113,78 @@ def test_constraint_that_gemini_lacks_is_described_and_still_enforced(server, ge
     server.reply_with({"value": "B"}, {"value": "A"})
     assert gemini.generate("Judge.", schema=model).value == "A"
     assert server.requests[0].schema["properties"]["value"]["description"] == 'A code. {"pattern": "^A"}'
+
+
+class Courtesy(BaseModel):
+    score: int = Field(ge=1, le=5, description="1 is rude, 5 is gracious")
+
+
+THINKING = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
+
+
+def ask_for_courtesy(server, chat_model, **settings):
+    server.reply_with({"score": 4})
+    assert LangChainModel(chat_model, **settings).generate("Judge.", schema=Courtesy).score == 4
+    [request] = server.requests
+    return request
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings"),
+    [("ollama", {}), ("openai", {"metadata": None}), ("anthropic", {"metadata": None})],
+    ids=["ollama", "server like OpenAI's", "server like Anthropic's"],
+)
+def test_server_that_may_use_the_schema_only_as_a_grammar_has_it_in_the_prompt_too(server, client, provider, settings):
+    request = ask_for_courtesy(server, client(provider, **settings))
+    assert request.constraint and "1 is rude, 5 is gracious" in request.prompt
+
+
+@pytest.mark.parametrize("provider", matrix("google_ai", "legacy_vertex_ai", "openai", "azure", "anthropic", "bedrock"))
+def test_provider_that_shows_the_schema_to_its_model_is_not_sent_it_twice(server, client, provider):
+    assert ask_for_courtesy(server, client(provider)).prompt == "Judge."
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("settings", [THINKING, {"model": "claude-sonnet-5-5"}], ids=["thinking", "5.5"])
+@from_release("langchain-anthropic", "1.7.10")
+def test_claude_that_cannot_be_made_to_call_a_tool_is_held_to_the_schema(server, client, settings):
+    request = ask_for_courtesy(server, client("anthropic", **settings))
+    assert "tools" not in request.body and "1 is rude" in str(request.constraint)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("provider", "settings"),
+    [
+        ("bedrock_invoke", {"model": BEDROCK_LLAMA}),
+        ("bedrock_invoke", {"model_kwargs": THINKING}),
+        ("bedrock", {"model": BEDROCK_LLAMA}),
+        ("bedrock", {"additional_model_request_fields": THINKING}),
+    ],
+    ids=["ChatBedrock, Llama", "ChatBedrock, thinking", "Converse, Llama", "Converse, thinking"],
+)
+def test_bedrock_model_with_no_forced_tool_is_told_the_schema(server, client, provider, settings):
+    request = ask_for_courtesy(server, client(provider, **settings))
+    assert request.stated == Courtesy.model_json_schema() and not {"tools", "toolConfig"} & request.body.keys()
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings", "method"),
+    [
+        ("anthropic", THINKING, "function_calling"),
+        ("anthropic", THINKING | {"profile": {"structured_output": False}}, None),
+        ("ollama", {}, "function_calling"),
+    ],
+)
+@from_release("langchain-anthropic", "1.7.10")
+def test_tool_that_is_only_offered_comes_with_the_schema_in_the_prompt(server, client, provider, settings, method):
+    request = ask_for_courtesy(server, client(provider, **settings), method=method)
+    assert request.body["tools"] and request.stated == Courtesy.model_json_schema()
+
+
+def test_method_that_the_client_lacks_is_not_passed_over(client):
+    with pytest.raises(ValueError, match="Structured output is not supported"):
+        LangChainModel(client("bedrock_invoke", model=BEDROCK_LLAMA), method="json_schema").generate("?", Courtesy)
 
 
 @pytest.mark.parametrize(

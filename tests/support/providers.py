@@ -1,4 +1,4 @@
-"""A loopback server that speaks Gemini's, OpenAI's and Anthropic's wire formats, and real clients pointed at it.
+"""A loopback server that stands in for the providers, and their real clients pointed at it.
 
 Only the far end of the wire is stood in for: no provider is ever called.
 """
@@ -8,12 +8,16 @@ import re
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 
-import gemini_rules
+import pytest
+import wire_formats
+from packaging.version import Version
+from wire_formats import INPUT_TOKENS, OUTPUT_TOKENS
 
-PROVIDERS = ["google_ai", "vertex_ai", "legacy_vertex_ai", "openai", "anthropic"]
 API_KEY = "stand-in-key-0123"
-INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+BEDROCK_CLAUDE = "global.anthropic.claude-sonnet-4-5-20250929-v1:0"
+BEDROCK_LLAMA = "meta.llama3-3-70b-instruct-v1:0"
 
 
 @dataclass
@@ -26,10 +30,15 @@ class Request:
     """The schema that the provider was asked to enforce."""
 
     @property
+    def stated(self):
+        """The schema that the prompt spells out."""
+        shown = re.search(r"JSON Schema:\n", self.prompt)
+        return shown and json.JSONDecoder().raw_decode(self.prompt, shown.end())[0]
+
+    @property
     def schema(self):
-        """The schema that the judge gets to see, by whichever route."""
-        shown = re.search(r"JSON Schema:\n(.*)", self.prompt)
-        return self.constraint or (shown and json.loads(shown[1]))
+        """The schema that the judge is held to, by whichever route."""
+        return self.constraint or self.stated
 
     @property
     def fields(self):
@@ -40,16 +49,13 @@ class Request:
 class Reply:
     value: object = ""
     end: str = "done"
-    """Or "cut off", "filtered", "prompt blocked" or "overloaded"."""
+    """Or "cut off", "filtered", "prompt blocked", "overloaded", "dropped" (a stream), or a provider's own word."""
     thinking_tokens: int = 0
+    cached_tokens: int = 0
 
     @property
     def text(self):
         return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
-
-
-class Rejected(Exception):
-    pass
 
 
 def plausible(request, **values):
@@ -74,97 +80,6 @@ def plausible(request, **values):
     return make(request.schema, "") if request.schema else "yes"
 
 
-class Gemini:
-    @staticmethod
-    def read(body):
-        parts = [part for content in body["contents"] for part in content["parts"]]
-        config = body.get("generationConfig", {})
-        schema = config.get("responseJsonSchema")
-        faults = [*gemini_rules.json_schema_faults(schema), *gemini_rules.openapi_faults(config.get("responseSchema"))]
-        if faults:
-            raise Rejected("; ".join(faults))
-        return parts, gemini_rules.from_openapi(config["responseSchema"]) if "responseSchema" in config else schema
-
-    @staticmethod
-    def write(request, reply):
-        usage = {
-            "promptTokenCount": INPUT_TOKENS,
-            "candidatesTokenCount": OUTPUT_TOKENS,
-            "thoughtsTokenCount": reply.thinking_tokens,
-            "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS + reply.thinking_tokens,
-        }
-        if reply.end == "prompt blocked":
-            return {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": usage}
-        finish = {"done": "STOP", "cut off": "MAX_TOKENS", "filtered": "SAFETY"}[reply.end]
-        return {
-            "candidates": [{"content": {"role": "model", "parts": [{"text": reply.text}]}, "finishReason": finish}],
-            "usageMetadata": usage,
-            "modelVersion": re.search(r"models/([^:]+)", request.path)[1],
-        }
-
-
-def _parts(body):
-    contents = [message["content"] for message in body["messages"]]
-    return [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
-
-
-class OpenAI:
-    @staticmethod
-    def read(body):
-        wanted = body.get("response_format", {}).get("json_schema") or body.get("tools", [{}])[0].get("function", {})
-        schema = wanted.get("schema") or wanted.get("parameters")
-        if wanted and not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", wanted["name"]):
-            raise Rejected("the schema's name has characters that are not allowed")
-        for node in gemini_rules.nodes(schema) if wanted.get("strict") else ():
-            if node.get("type") == "object" and (
-                node.get("additionalProperties") is not False or set(node["required"]) != set(node["properties"])
-            ):
-                raise Rejected("in strict mode an object is closed, and all its fields are required")
-        return _parts(body), schema
-
-    @staticmethod
-    def write(request, reply):
-        message = {"role": "assistant", "content": reply.text}
-        if tools := request.body.get("tools"):
-            function = {"name": tools[0]["function"]["name"], "arguments": reply.text}
-            message |= {"content": None, "tool_calls": [{"id": "call", "type": "function", "function": function}]}
-        finish = {"done": "stop", "cut off": "length"}.get(reply.end, "content_filter")
-        return {
-            "id": "reply",
-            "object": "chat.completion",
-            "created": 0,
-            "model": request.body["model"],
-            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-            "usage": {
-                "prompt_tokens": INPUT_TOKENS,
-                "completion_tokens": OUTPUT_TOKENS,
-                "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
-            },
-        }
-
-
-class Anthropic:
-    @staticmethod
-    def read(body):
-        output = body.get("output_config", {}).get("format", {})
-        return _parts(body), output.get("schema") or body.get("tools", [{}])[0].get("input_schema")
-
-    @staticmethod
-    def write(request, reply):
-        block = {"type": "text", "text": reply.text}
-        if "tools" in request.body and isinstance(reply.value, dict):
-            block = {"type": "tool_use", "id": "call", "name": request.body["tools"][0]["name"], "input": reply.value}
-        return {
-            "id": "reply",
-            "type": "message",
-            "role": "assistant",
-            "model": request.body["model"],
-            "content": [block],
-            "stop_reason": {"done": "end_turn", "cut off": "max_tokens"}.get(reply.end, "refusal"),
-            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
-        }
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # connections are kept, as the providers keep them
     disable_nagle_algorithm = True
@@ -172,13 +87,19 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
-            status, payload = self.server.respond(self.path, body)
+            status, payload = 200, self.server.respond(self.path, body)
+        except wire_formats.Refused as refused:
+            status, payload = refused.args
         except Exception as error:
             status, payload = 400, {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": repr(error)}}
-        data = json.dumps(payload).encode()
+        is_stream = isinstance(payload, str)
+        data = (payload if is_stream else json.dumps(payload)).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
         self.send_header("Content-Length", str(len(data)))
+        if self.path.endswith("/invoke"):
+            self.send_header("X-Amzn-Bedrock-Input-Token-Count", INPUT_TOKENS)
+            self.send_header("X-Amzn-Bedrock-Output-Token-Count", OUTPUT_TOKENS)
         self.end_headers()
         self.wfile.write(data)
 
@@ -208,7 +129,7 @@ class StandIn(ThreadingHTTPServer):
         self.answer = lambda _: waiting.pop(0) if len(waiting) > 1 else waiting[0]
 
     def respond(self, path, body):
-        wire = Gemini if "generateContent" in path else OpenAI if "completions" in path else Anthropic
+        wire = wire_formats.spoken_at(path)
         parts, schema = wire.read(body)
         prompt = "".join(part.get("text", "") for part in parts)
         request = Request(path, body, prompt, [part for part in parts if "text" not in part], schema)
@@ -216,33 +137,117 @@ class StandIn(ThreadingHTTPServer):
         reply = self.answer(request)
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         if reply.end == "overloaded":
-            return 503, {"error": {"code": 503, "status": "UNAVAILABLE", "message": "overloaded"}}
-        return 200, wire.write(request, reply)
+            raise wire_formats.Refused(503, {"error": {"code": 503, "status": "UNAVAILABLE", "message": "overloaded"}})
+        return wire.write(request, reply)
 
 
 def chat_model(provider, url, **settings):
     """The provider's real LangChain client, with an endpoint and credentials that lead only to `url`."""
-    if provider == "openai":
-        from langchain_openai import ChatOpenAI
+    return _CLIENTS[provider](url, **settings)
 
-        return ChatOpenAI(**{"model": "gpt-4o-mini", "base_url": f"{url}/v1", "api_key": API_KEY} | settings)
-    if provider == "anthropic":
-        from langchain_anthropic import ChatAnthropic
 
-        return ChatAnthropic(**{"model": "claude-sonnet-4-5", "base_url": url, "api_key": API_KEY} | settings)
-
-    from google.auth.credentials import AnonymousCredentials
+def _google_ai(url, **settings):
     from langchain_google_genai import ChatGoogleGenerativeAI
 
-    settings = {"model": "gemini-2.5-flash", "base_url": url} | settings
-    if provider == "google_ai":
-        return ChatGoogleGenerativeAI(api_key=API_KEY, vertexai=False, **settings)
+    defaults = {"model": "gemini-2.5-flash", "base_url": url, "api_key": API_KEY, "vertexai": False}
+    return ChatGoogleGenerativeAI(**defaults | settings)
+
+
+def _vertex_settings(url):
+    from google.auth.credentials import AnonymousCredentials
+
     credentials = AnonymousCredentials()
     credentials.token = API_KEY
-    settings |= {"project": "stand-in", "location": "asia-northeast1", "credentials": credentials}
-    if provider == "vertex_ai":
-        return ChatGoogleGenerativeAI(vertexai=True, **settings)
+    place = {"base_url": url, "project": "stand-in", "location": "asia-northeast1"}
+    return {"model": "gemini-2.5-flash", "credentials": credentials, **place}
 
+
+def _vertex_ai(url, **settings):
+    from langchain_google_genai import ChatGoogleGenerativeAI
+
+    return ChatGoogleGenerativeAI(vertexai=True, **_vertex_settings(url) | settings)
+
+
+def _legacy_vertex_ai(url, **settings):
     from langchain_google_vertexai import ChatVertexAI
 
-    return ChatVertexAI(api_transport="rest", **settings)
+    return ChatVertexAI(api_transport="rest", **_vertex_settings(url) | settings)
+
+
+def _openai(url, **settings):
+    """Declared to be OpenAI, as a gateway would be. With `metadata=None` it is some compatible server."""
+    from langchain_openai import ChatOpenAI
+
+    defaults = {"model": "gpt-4o-mini", "base_url": f"{url}/v1", "metadata": {"ls_provider": "openai"}}
+    return ChatOpenAI(api_key=API_KEY, **defaults | settings)
+
+
+def _openai_responses(url, **settings):
+    return _openai(url, use_responses_api=True, **settings)
+
+
+def _azure(url, **settings):
+    from langchain_openai import AzureChatOpenAI
+
+    defaults = {"model": "gpt-4o-mini", "azure_deployment": "judge", "api_version": "2024-10-21"}
+    return AzureChatOpenAI(azure_endpoint=url, api_key=API_KEY, **defaults | settings)
+
+
+def _anthropic(url, **settings):
+    from langchain_anthropic import ChatAnthropic
+
+    defaults = {"model": "claude-sonnet-4-5", "max_tokens": 4096, "metadata": {"ls_provider": "anthropic"}}
+    return ChatAnthropic(base_url=url, api_key=API_KEY, **defaults | settings)
+
+
+def _ollama(url, **settings):
+    from langchain_ollama import ChatOllama
+
+    return ChatOllama(base_url=url, **{"model": "qwen3"} | settings)
+
+
+def _bedrock_settings(url):
+    # langchain-aws builds its control-plane client from the same settings.
+    keys = {"aws_access_key_id": "stand-in", "aws_secret_access_key": API_KEY}
+    return {"model": BEDROCK_CLAUDE, "endpoint_url": url, "region_name": "ap-northeast-1", **keys}
+
+
+def _bedrock(url, **settings):
+    from langchain_aws import ChatBedrockConverse
+
+    return ChatBedrockConverse(**_bedrock_settings(url) | settings)
+
+
+def _bedrock_invoke(url, **settings):
+    from langchain_aws import ChatBedrock
+
+    return ChatBedrock(**_bedrock_settings(url) | settings)
+
+
+_CLIENTS = {
+    "google_ai": _google_ai,
+    "vertex_ai": _vertex_ai,
+    "legacy_vertex_ai": _legacy_vertex_ai,
+    "openai": _openai,
+    "openai_responses": _openai_responses,
+    "azure": _azure,
+    "anthropic": _anthropic,
+    "ollama": _ollama,
+    "bedrock": _bedrock,
+    "bedrock_invoke": _bedrock_invoke,
+}
+PROVIDERS = list(_CLIENTS)
+EVERYDAY = ("google_ai", "openai")
+"""Where a test holds for many providers, it runs on the others in CI alone."""
+
+
+def matrix(*providers):
+    """These providers, or all, as a test's parameters."""
+    return [
+        pytest.param(name, marks=() if name in EVERYDAY else pytest.mark.ci_only) for name in providers or PROVIDERS
+    ]
+
+
+def from_release(package, release):
+    """A mark for a test of something that the oldest supported client lacks."""
+    return pytest.mark.skipif(Version(version(package)) < Version(release), reason=f"needs {package} {release}")

@@ -1,0 +1,46 @@
+"""One request to a chat model."""
+
+from collections.abc import Sequence
+from contextvars import copy_context
+from threading import Event
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import Runnable
+from langchain_core.runnables.config import var_child_runnable_config
+
+from deepeval_ext.judge.content import message_content
+from deepeval_ext.judge.replies import as_streamed
+from deepeval_ext.judge.waiting import give_up_when
+
+Client = Runnable[Any, Any]
+
+
+def send(client: Client, prompt: str, audio: Sequence[Any], cancelled: Event | None = None) -> AIMessage:
+    """The judge's message. Once `cancelled` is set, a request that still waits for its turn is not sent."""
+    return copy_context().run(_send, client, HumanMessage(message_content(prompt, audio)), cancelled)
+
+
+def _send(client: Client, prompt: HumanMessage, cancelled: Event | None) -> AIMessage:
+    give_up_when(cancelled, getattr(client, "rate_limiter", None))  # a binding passes on its model's attributes
+    # A judge is no step of the chain or graph that it is called in, whose callbacks would trace and stream it.
+    var_child_runnable_config.set(None)
+    stream = _Stream()
+    message: AIMessage = client.invoke([prompt], {"callbacks": [stream]})
+    # A stream that comes back from LangChain's cache has no chunks.
+    if stream.has_begun or getattr(client, "streaming", None) is True:
+        return as_streamed(message, stream.tool_arguments)
+    return message
+
+
+class _Stream(BaseCallbackHandler):
+    """What a streamed reply held before LangChain put it together."""
+
+    has_begun = False
+    tool_arguments = ""
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        self.has_begun = True
+        for call in getattr(getattr(chunk, "message", None), "tool_call_chunks", ()):
+            self.tool_arguments += call["args"] or ""

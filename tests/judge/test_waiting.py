@@ -1,0 +1,102 @@
+"""A call that nobody waits for any more is not sent, and does not hold anything up."""
+
+import asyncio
+import threading
+
+import pytest
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.rate_limiters import BaseRateLimiter, InMemoryRateLimiter
+from providers import chat_model, matrix
+from pydantic import BaseModel
+
+from deepeval_ext import LangChainModel
+
+
+class Found(BaseModel):
+    found: bool
+
+
+class Gate(BaseRateLimiter, BaseCallbackHandler):
+    """A rate limiter that gives no turn until it is opened, and that hears when a call has ended."""
+
+    check_every_n_seconds = 0.001
+
+    def __init__(self):
+        self.is_asked, self.is_open, self.call_ended = threading.Event(), threading.Event(), threading.Event()
+
+    def acquire(self, *, blocking=True):
+        self.is_asked.set()
+        return self.is_open.wait(20 if blocking else 0)
+
+    async def aacquire(self, *, blocking=True):
+        raise NotImplementedError
+
+    def on_llm_end(self, *args, **kwargs):
+        self.call_ended.set()
+
+    on_llm_error = on_llm_end
+
+
+class AlwaysBlocks(Gate):
+    def acquire(self, *, blocking=True):
+        return super().acquire()
+
+
+def judge_behind(gate, server, provider="openai"):
+    return LangChainModel(chat_model(provider, server.url, rate_limiter=gate, callbacks=[gate]))
+
+
+def cancel_at(gate, loop, call):
+    task = loop.create_task(call)
+    assert loop.run_until_complete(asyncio.to_thread(gate.is_asked.wait, 20))
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        loop.run_until_complete(task)
+
+
+@pytest.mark.parametrize("provider", matrix("google_ai", "openai", "bedrock"))
+@pytest.mark.parametrize("schema", [None, Found])
+def test_cancelled_call_leaves_the_rate_limiters_queue(server, provider, schema, loop):
+    judge = judge_behind(gate := Gate(), server, provider)
+    cancel_at(gate, loop, judge.a_generate("Cancelled.", schema))
+    assert gate.call_ended.wait(10)  # with the gate still shut, so it has taken no other call's turn
+    gate.is_open.set()
+    judge.generate("Next.", schema)
+    assert [request.prompt for request in server.requests] == ["Next."]
+
+
+def test_cancelled_call_is_not_sent_by_a_limiter_that_can_only_block(server, loop):
+    judge = judge_behind(gate := AlwaysBlocks(), server)
+    cancel_at(gate, loop, judge.a_generate("Cancelled."))
+    gate.is_open.set()
+    assert gate.call_ended.wait(20) and not server.requests
+
+
+def test_rate_limiter_still_counts_the_judges_calls_and_serves_its_other_users(server):
+    limiter = InMemoryRateLimiter(requests_per_second=1e-6, max_bucket_size=2)
+    limiter.available_tokens = 2
+    client = chat_model("openai", server.url, rate_limiter=limiter)
+    assert (LangChainModel(client).generate("Judge."), client.invoke("Mine.").content) == ("yes", "yes")
+    assert client.rate_limiter is limiter and limiter.acquire(blocking=False) is False
+
+
+@pytest.mark.ci_only
+def test_hung_call_does_not_hold_up_exit(sandbox):
+    sandbox.python("""
+        import asyncio, threading
+        import nest_asyncio
+        from deepeval_ext import LangChainModel
+        from providers import StandIn, chat_model
+
+        arrived = threading.Event()
+        server = StandIn(lambda request: (arrived.set(), threading.Event().wait()))
+        judge = LangChainModel(chat_model("openai", server.url))
+
+        async def give_up():
+            call = asyncio.ensure_future(judge.a_generate("Judge."))
+            await asyncio.to_thread(arrived.wait)
+            call.cancel()
+
+        nest_asyncio.apply()
+        asyncio.run(give_up())
+    """)
