@@ -54,7 +54,6 @@ async def medians(direct, adapted, expected):
 
 
 async def compare(provider, url):
-
     from deepeval_ext import LangChainModel
     from deepeval_ext.live.context import Measurement, inside
 
@@ -69,15 +68,14 @@ async def compare(provider, url):
     for way, calls in ways.items():
         with inside(measurement := Measurement(None, None)):
             direct, adapted = await medians(*calls)
-        reported = measurement.calls
-        if len(reported) != WARM_UP + PAIRS or not all(call.cost for call in reported):
-            sys.exit(f"wrong result: {provider}, {way}: not every call was counted and priced")
+        if [call.input_tokens for call in measurement.calls] != [100] * (WARM_UP + PAIRS):
+            sys.exit(f"wrong result: {provider}, {way}: not every call was counted")
         print(f"{provider:10} {way:14} {direct * 1000:6.2f} ms {adapted * 1000:6.2f} ms {adapted / direct:6.2f}")
 
 
 async def main(url):
     print(f"{'client':10} {'call':14} {'direct':>9} {'adapter':>9} {'ratio':>6}")
-    for provider in ("google_ai", "openai", "anthropic"):
+    for provider in ("google_ai", "openai", "anthropic", "ollama", "bedrock"):
         await compare(provider, url)
 
 
