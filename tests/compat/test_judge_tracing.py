@@ -8,8 +8,18 @@ from harness import RELEASE
 pytestmark = pytest.mark.skipif(RELEASE < (4, 3, 7), reason="older releases do not trace LangChain by themselves")
 
 SCRIPT = """
-import asyncio, functools, inspect, json, pathlib
-import confident_trace, deepeval_ext
+import asyncio, inspect, json, pathlib
+import confident_trace
+
+# DeepEval passes a keyword that confident-trace 0.1.11 lacks, and reads what to trace from the default of another.
+taken = inspect.signature(init := confident_trace.init).parameters
+if "global_provider" not in taken:
+    def fitted(global_provider=False, instrumentations=taken["instrumentations"].default, **settings):
+        return init(instrumentations=instrumentations, **settings)
+
+    confident_trace.init = fitted
+
+import deepeval_ext
 from deepeval.dataset import EvaluationDataset, Golden
 from deepeval.evaluate.configs import AsyncConfig
 from deepeval.test_case import LLMTestCase
@@ -17,10 +27,6 @@ from deepeval.tracing import observe, update_current_span
 from deepeval_ext import ContainsMetric, LangChainModel
 from langchain_core.runnables import RunnableLambda
 from providers import StandIn, chat_model
-
-# DeepEval passes this argument, which confident-trace 0.1.11 lacks.
-if "global_provider" not in inspect.signature(init := confident_trace.init).parameters:
-    confident_trace.init = functools.wraps(init)(lambda global_provider, **settings: init(**settings))
 
 server = StandIn()
 client = chat_model("openai", server.url)
