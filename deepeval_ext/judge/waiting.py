@@ -5,6 +5,7 @@ callback comes between the two, so the limiter's `acquire` is the one place to s
 """
 
 import time
+from asyncio import CancelledError
 from contextvars import ContextVar
 from functools import partial
 from threading import Event
@@ -12,6 +13,7 @@ from threading import Event
 from langchain_core.rate_limiters import BaseRateLimiter
 
 from deepeval_ext.judge.errors import JudgeError
+from deepeval_ext.live.context import Measurement, current_measurement
 
 _cancelled: ContextVar[Event | None] = ContextVar("deepeval_ext.judge.cancelled", default=None)
 
@@ -38,5 +40,13 @@ def _acquire(limiter: BaseRateLimiter, *, blocking: bool = True) -> bool:
 
 def _check_wanted() -> None:
     cancelled = _cancelled.get()
-    if cancelled and cancelled.is_set():
+    if (cancelled and cancelled.is_set()) or _has_timed_out(current_measurement()):
         raise JudgeError("The request was not sent, because its caller had stopped waiting for it.")
+
+
+def _has_timed_out(measurement: Measurement | None) -> bool:
+    """A metric's thread cannot be cancelled, so it runs on after DeepEval has given its case up."""
+    if measurement is None:
+        return False
+    is_abandoned = bool(measurement.case and measurement.case.abandoned_for)
+    return is_abandoned or isinstance(measurement.error, CancelledError) or _has_timed_out(measurement.outer)

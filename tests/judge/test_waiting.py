@@ -4,12 +4,13 @@ import asyncio
 import threading
 
 import pytest
+from harness import Check, answers, results
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.rate_limiters import BaseRateLimiter, InMemoryRateLimiter
 from providers import chat_model, matrix
 from pydantic import BaseModel
 
-from deepeval_ext import LangChainModel
+from deepeval_ext import ContainsMetric, LangChainModel
 
 
 class Found(BaseModel):
@@ -70,6 +71,30 @@ def test_cancelled_call_is_not_sent_by_a_limiter_that_can_only_block(server, loo
     cancel_at(gate, loop, judge.a_generate("Cancelled."))
     gate.is_open.set()
     assert gate.call_ended.wait(20) and not server.requests
+
+
+class InAThread(Check):
+    """How a metric with only a sync `measure` is kept from blocking a run."""
+
+    def __init__(self, model):
+        self.inner = ContainsMetric("a cat", model=model)
+
+    def holds(self, test_case):
+        return self.inner.measure(test_case)
+
+    async def a_measure(self, test_case, *args, **kwargs):
+        return await asyncio.to_thread(self.measure, test_case)
+
+
+@pytest.mark.parametrize(("run_async", "in_a_thread"), [(True, False), (False, False), (True, True)])
+def test_call_whose_case_timed_out_is_not_sent(server, monkeypatch, run_async, in_a_thread):
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.5")
+    judge = judge_behind(gate := Gate(), server)
+    metric = InAThread(judge) if in_a_thread else ContainsMetric("a cat", model=judge)
+    [result] = results(answers("a cat"), [metric], run_async=run_async, ignore_errors=True)
+    gate.is_open.set()
+    assert not gate.is_asked.is_set() or gate.call_ended.wait(20)  # a slow machine may time out sooner
+    assert result.error and result.score is None and not server.requests
 
 
 def test_rate_limiter_still_counts_the_judges_calls_and_serves_its_other_users(server):
