@@ -33,6 +33,7 @@ test-local-model: .venv/judge-local.done
 
 bench: .venv/dev.done
 	$(BIN)/python benchmarks/runs.py
+	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/judge.py
 	$(BIN)/python benchmarks/reports.py
 

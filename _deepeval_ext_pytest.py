@@ -18,6 +18,19 @@ invocations: list["Invocation"] = []
 """The pytest invocations under way in this process, innermost last."""
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
+    __tracebackhide__ = True
+    try:
+        return (yield)
+    except Exception as error:
+        if KEY in sys.modules:  # pytest ends here, with no session to report to
+            from deepeval_ext.live.pytest_plugin import save_failure_to_start
+
+            save_failure_to_start(early_config.invocation_params.dir, error)
+        raise
+
+
 def pytest_configure(config: pytest.Config) -> None:
     invocation = Invocation(config)
     invocations.append(invocation)

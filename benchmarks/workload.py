@@ -4,10 +4,8 @@ from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
 
 
-class Has(BaseMetric):
-    def __init__(self, word, threshold=0.5):
-        self.word = word
-        self.threshold = threshold
+class Trivial(BaseMetric):
+    word, threshold = "refund", 0.5
 
     def measure(self, test_case, *args, **kwargs):
         self.score = float(self.word in test_case.actual_output)
@@ -21,8 +19,14 @@ class Has(BaseMetric):
         return self.success
 
 
-def metrics():
-    return [Has("refund"), Has("days"), Has("receipt")]
+class Has(Trivial):
+    def __init__(self, word, threshold=0.5):
+        self.word = word
+        self.threshold = threshold
+
+
+def metrics(failing=False):
+    return [Has("refund"), Has("days"), Has("voucher" if failing else "receipt")]
 
 
 def case(number):

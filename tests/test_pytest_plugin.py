@@ -20,6 +20,8 @@ def test_a_crashed_worker_loses_nothing(sandbox):
     sandbox.write("test_tea.py", TESTS)
     sandbox.run("pytest", "-n", "1", status=1, AFTER_1="os._exit(1)")
     assert [case["pytest"]["outcome"] for case in sandbox.cases()] == ["passed", "failed", "passed", "passed"]
+    [test] = sandbox.runs()[0]["failedTests"]
+    assert (test["nodeId"], "crashed" in test["error"]) == ("test_tea.py::test_tea[1]", True)
 
 
 def test_a_worker_with_another_file_system_hands_its_journal_over(sandbox):
@@ -101,3 +103,87 @@ def test_ctrl_c_on_a_controller_that_never_loaded_the_package_saves_the_run(sand
     sandbox.run("pytest", "-n", "1", status=2, AFTER_1=interrupt)
     [run] = sandbox.runs()
     assert (run["run"]["status"], len(run["testCases"])) == ("interrupted", 2)
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_file_that_cannot_be_collected_makes_a_run(sandbox, workers):
+    sandbox.write("conftest.py", "import deepeval_ext")
+    sandbox.write("test_tea.py", "import no_such_module")
+    sandbox.run("pytest", "-n", workers, status=None)
+    error = "ModuleNotFoundError: No module named 'no_such_module'"
+    assert sandbox.runs()[0]["failedTests"] == [{"nodeId": "test_tea.py", "outcome": "error", "error": error}]
+
+
+def test_a_conftest_that_cannot_be_imported_makes_a_run(sandbox):
+    sandbox.write("conftest.py", "import deepeval_ext\nimport no_such_module")
+    sandbox.run("pytest", status=4)
+    [test] = sandbox.runs()[0]["failedTests"]
+    assert (test["nodeId"], "no_such_module" in test["error"]) == ("conftest.py", True)
+
+
+def test_subtests_count_once_and_scores_reach_the_junit_file(sandbox):
+    sandbox.write(
+        "test_tea.py",
+        """
+        import pytest, deepeval_ext
+        from deepeval import assert_test
+        from deepeval.evaluate.configs import DisplayConfig
+        from harness import Says, answers, evaluate
+
+        replies = iter(["milk", "tea"])
+
+        @pytest.mark.flaky(reruns=1)
+        def test_passes_on_its_rerun(subtests):
+            with subtests.test():
+                assert_test(answers(next(replies))[0], [Says("tea")])
+
+        def test_fails_twice(subtests):
+            for number in range(2):
+                with subtests.test(number=number):
+                    raise OSError(number)
+
+        @pytest.mark.parametrize("plan", ["無料"])
+        def test_relative_folder(plan, tmp_path, monkeypatch):
+            monkeypatch.chdir(tmp_path)
+            evaluate(answers("tea"), [Says("tea")], results_folder="mine")
+            assert len(list(tmp_path.glob("mine/*.json"))) == 1
+        """,
+    )
+    sandbox.run("pytest", "--junitxml=junit.xml", status=1)
+    [run] = sandbox.runs()
+    assert [test["nodeId"] for test in run["failedTests"]] == ["test_tea.py::test_fails_twice"]
+    assert [(case["status"], case["pytest"].get("params")) for case in run["testCases"]] == [
+        ("passed", None),
+        ("passed", {"plan": "無料"}),
+    ]
+    assert (sandbox.path / "junit.xml").read_text().count('<property name="Says" value="1.0"') == 2
+
+
+SCRIPT = """
+    import multiprocessing, os, tempfile, deepeval_ext
+    from deepeval import assert_test
+    from harness import Says, answers
+
+    def check(output):
+        assert_test(answers(output)[0], [Says("tea")])
+
+    if __name__ == "__main__":
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_the_cases_of_a_pool_reach_one_run(sandbox, method):
+    pool = f"multiprocessing.get_context({method!r}).Pool(2)"
+    sandbox.python(f"{SCRIPT}        with {pool} as pool: pool.map(check, ['tea 1', 'tea 2', 'tea 3'], 1)")
+    [run] = sandbox.runs()
+    assert (run["run"]["status"], run["testPassed"]) == ("complete", 3)
+
+
+def test_results_outlive_a_temporary_working_directory(sandbox):
+    sandbox.python(f"{SCRIPT}        with tempfile.TemporaryDirectory() as folder: os.chdir(folder); check('tea')")
+    assert len(sandbox.cases()) == 1
+
+
+def test_a_last_write_that_fails_is_not_exit_0(sandbox):
+    output = sandbox.python(f"{SCRIPT}        check('tea'); open('results', 'w').close()", status=1)
+    assert "Results cannot be saved in" in output

@@ -2,6 +2,8 @@
 
 import dataclasses
 from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,7 +14,7 @@ from deepeval_ext.notices import take_untold
 from deepeval_ext.patching import is_applied
 from deepeval_ext.results.case import Case
 from deepeval_ext.results.secrets import Secrets
-from deepeval_ext.storage.folders import SaveError
+from deepeval_ext.storage.folders import Home, SaveError
 from deepeval_ext.storage.recorder import Recorder
 
 _LONGEST_ERROR = 4000
@@ -141,6 +143,18 @@ class Plugin:
         if self._run and self._run not in runs.after_pytest:
             for line in runs.closing_lines(self._run):
                 terminalreporter.line(line)
+
+
+def save_failure_to_start(directory: Path, error: Exception) -> None:
+    """Save a run for a conftest.py that raised, so that the run before it is not taken for the latest."""
+    if is_applied("recording"):
+        file, cause = getattr(error, "path", directory), getattr(error, "cause", error)
+        message = Secrets.of_environment().mask_message(f"{type(cause).__name__}: {cause}")
+        failure = {"test": Home(directory).shorten(file).as_posix(), "position": -1, "error": message}
+        with suppress(SaveError):  # pytest is about to exit with an error that matters more
+            recorder = runs.start(Recorder(runs.destination(directory))).recorder
+            recorder.add({"attempt": None, "outcome": "error"} | failure)
+            recorder.finish("interrupted")
 
 
 def _outcome(report: pytest.TestReport) -> str | None:

@@ -2,14 +2,16 @@
 
 import collections
 import json
+import re
 
+import deepeval
 import pytest
 from deepeval.metrics import AnswerRelevancyMetric
 from deepeval.models import DeepEvalBaseLLM
 from deepeval.test_run.test_run import TestRun as StockRun
 from harness import METADATA, RELEASE, Check, Says, answers, evaluate, results
 from sandbox import Sandbox
-from switches import without
+from switches import off_and_on, without
 
 import deepeval_ext
 
@@ -206,3 +208,24 @@ def test_working_that_equals_the_last_cases_is_still_shown():
 
     found = results(answers("tea", "tea", expected_output="tea"), [ExactMatchMetric()], run_async=False)
     assert [data.extra["evidence"]["precision"] for data in found] == [1, 1]
+
+
+@pytest.mark.skipif(RELEASE < (4,), reason="earlier releases print no panels")
+def test_a_large_batch_prints_its_first_failures_in_full_and_names_the_rest(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    cases = answers(*["tea", "milk"] * 30)
+    evaluate(cases, [Says("tea")])
+    output = capsys.readouterr().out
+    assert re.findall(r"❌ test_case_(\d+)", output) == [str(number) for number in range(1, 60, 2)]
+    assert (output.count("Actual Output:"), output.count(": Says scored 0.0")) == (10, 20)
+    assert "30 cases passed" in output
+    assert "passed=30 | failed=30" in output
+    evaluate(cases, [Says("tea")], truncate_passing_cases=False)
+    assert capsys.readouterr().out.count("Actual Output:") == 60
+
+
+@off_and_on("printing", stock=True, ours=False)
+def test_a_failing_assert_test_does_not_show_deepevals_source(layer, expected):
+    with layer(), pytest.raises(AssertionError, match=r"Says .* failed") as failure:
+        deepeval.assert_test(answers("milk")[0], [Says("tea")])
+    assert ("failed_metrics_data" in str(failure.getrepr())) == expected

@@ -12,6 +12,10 @@ from deepeval.errors import MissingTestCaseParamsError
 from harness import RELEASE, Check, Says, answers, evaluate, results, scores
 from switches import needs, off_and_on, without
 
+from deepeval_ext.live.context import report
+from deepeval_ext.metrics.usage import JudgeCall
+from deepeval_ext.results.case import Case
+
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
 
 
@@ -113,7 +117,9 @@ def test_a_wrong_label_fails_the_saved_case_and_is_cached(saved):
 
     for _ in range(2):
         evaluate(answers("tea", expected_labels={"Drink": "hot"}), [Says("tea")], classifiers=[Drink()], use_cache=True)
-    first, second = (run["testCases"][0] for run in saved())
+    evaluate(answers("tea", expected_labels={"Drink": "cold"}), None, classifiers=[Drink()])
+    first, second, alone = (run["testCases"][0] for run in saved())
+    assert alone["status"] == "passed"
     assert (first["status"], first["success"], first["classifications"][0]["label"]) == ("failed", False, "cold")
     assert second["classifications"][0]["reason"] == first["classifications"][0]["reason"]
 
@@ -121,6 +127,26 @@ def test_a_wrong_label_fails_the_saved_case_and_is_cached(saved):
 def test_a_run_in_which_every_metric_errored_is_saved(saved):
     evaluate(answers("down"), [RaisesOn("down", OSError("down"))], ignore_errors=True)
     assert statuses(saved()[0]) == ["errored"]
+
+
+def test_what_a_metric_had_paid_when_its_sibling_raised_is_counted(saved):
+    class Stopped(Says):
+        async def a_measure(self, test_case, *args, **kwargs):
+            report(JudgeCall("judge", "Tea?", "yes", input_tokens=10, output_tokens=1, cost=0.25))
+            await asyncio.sleep(60)
+
+    with pytest.raises(OSError):
+        evaluate(answers("down"), [Stopped(), RaisesOn("down", OSError("down"))])
+    assert saved()[0]["evaluationCost"] == 0.25
+
+
+@pytest.mark.skipif(RELEASE < (4,), reason="no flaky metrics yet")
+def test_the_file_and_its_reader_agree_on_a_case_with_only_a_flaky_result(saved):
+    flaky = Says("tea")
+    flaky.flaky = True
+    evaluate(answers("tea"), [flaky, RaisesOn("tea", MissingTestCaseParamsError())], skip_on_missing_params=True)
+    [case] = saved()[0]["testCases"]
+    assert case.pop("status") == Case.model_validate(case).status == "unjudged"
 
 
 def test_an_error_needs_no_answer_from_is_successful():
