@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from deepeval_ext.patching import apply, revert, status
 
 if TYPE_CHECKING:
+    from deepeval_ext.authoring import LLMTestCase, Metric
     from deepeval_ext.judge import ContainsMetric, JudgeError, JudgeMetric, LangChainModel
     from deepeval_ext.results.reader import load_run
     from deepeval_ext.results.run import Run
@@ -14,7 +15,9 @@ __all__ = [
     "ContainsMetric",
     "JudgeError",
     "JudgeMetric",
+    "LLMTestCase",
     "LangChainModel",
+    "Metric",
     "Run",
     "apply",
     "load_run",
@@ -26,7 +29,9 @@ _LAZY = {
     "ContainsMetric": "judge",
     "JudgeError": "judge",
     "JudgeMetric": "judge",
+    "LLMTestCase": "authoring",
     "LangChainModel": "judge",
+    "Metric": "authoring",
     "Run": "results.run",
     "load_run": "results.reader",
 }

@@ -17,7 +17,7 @@ from deepeval_ext.judge.parsing import Reply
 from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.question import Question
 from deepeval_ext.judge.sending import Client, send
-from deepeval_ext.judge.threads import in_thread
+from deepeval_ext.threads import in_thread
 
 
 class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]

@@ -2,7 +2,8 @@ import pytest
 from bot import answer
 from checks import Concise, Mentions
 from deepeval import assert_test
-from deepeval.test_case import LLMTestCase
+
+from deepeval_ext import LLMTestCase
 
 QUESTIONS = {
     "refund-en": ("Can I get a refund?", ["14 days", "receipt"]),

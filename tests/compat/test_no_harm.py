@@ -154,7 +154,7 @@ def test_no_credential_is_printed_raised_or_written(capsys, tmp_path, monkeypatc
     metrics = [Quotes(auth=("app", "hunter2")), Quotes(dsn="postgres://app:hunter2@db")]
     markdown = {"file_type": "md", "file_output_dir": "notes"} if RELEASE >= (4,) else {}
     evaluate(cases, metrics, **markdown)
-    with pytest.raises(AssertionError, match=r"logged in with \*\*\* and \*\*\*") as failure:
+    with pytest.raises(AssertionError, match=r"app:\*\*\*@db") as failure:
         assert_test(cases[0], metrics)
     written = [file.read_bytes().decode(errors="ignore") for file in tmp_path.rglob("*") if file.is_file()]
     everything = "".join([capsys.readouterr().out, str(failure.value), *written])
