@@ -42,3 +42,14 @@ def pin(session, release):
 @nox.session(python=OLDEST_AND_NEWEST_PYTHON)
 def pythons(session):
     run_compat(session, EVERYDAY_PIN)
+
+
+@nox.session(python=OLDEST_AND_NEWEST_PYTHON[0])
+def floors(session):
+    """The lowest release of each declared dependency, and of each extra that DeepEval's lowest leaves room for."""
+    extras = [f"--extra={name}" for name in ("anthropic", "bedrock", "ollama", "openai", "vertexai")]
+    lowest = ["--resolution=lowest-direct", "-r", "pyproject.toml", *extras, "-r", "requirements/floors.txt"]
+    session.install("--quiet", "--compile-bytecode", "--editable", ".", *lowest, "langchain>=0.3,<1")
+    session.run("deepeval-ext", "--help", silent=True)
+    tests = ["tests/compat", "tests/storage", "tests/test_cli.py", "tests/analysis"]
+    session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *(session.posargs or tests))

@@ -1,6 +1,7 @@
 """Copying a metric so that the copy measures as its author configured it. docs/metrics.md has the rules."""
 
 import logging
+from contextlib import suppress
 from copy import copy as shallow_copy
 from types import MethodType
 from typing import Any
@@ -179,6 +180,12 @@ class Copier:
             for name, value in attributes(item).items():
                 put(holder, name, self._with_metrics_copied(value, copies))
             return holder
+        if issubclass(type(item), dict | list) and not objects.is_copyable(item) and self._has_metrics(item):
+            with suppress(Exception):  # a subclass may be read-only
+                copies[id(item)] = holder = shallow_copy(item)
+                for key, value in list(item.items() if isinstance(item, dict) else enumerate(item)):
+                    holder[key] = self._with_metrics_copied(value, copies)
+                return holder
         return item
 
     def _has_metrics(self, value: Any) -> bool:

@@ -47,6 +47,11 @@ def is_container(value: Any) -> bool:
     return issubclass(type(value), _CONTAINERS)
 
 
+def is_copyable(value: Any) -> bool:
+    """A container that can be copied without running a subclass's code."""
+    return type(value) in _COPYABLE
+
+
 def is_users_object(value: Any) -> bool:
     return _is_users_class(type(value))
 
@@ -99,7 +104,7 @@ def clone(value: Any, swap: Callable[[Any], Any] = lambda item: item, made: dict
     if issubclass(kind, tuple):
         items = [clone(item, swap, made) for item in value]
         return value if all(a is b for a, b in zip(items, value, strict=True)) else tuple.__new__(kind, items)
-    if kind not in _COPYABLE:
+    if not is_copyable(value):
         return value
     made[id(value)] = duplicate = value.copy()
     if kind is not set and not SCALARS.issuperset(map(type, value.values() if isinstance(value, dict) else value)):

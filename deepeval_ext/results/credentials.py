@@ -66,15 +66,18 @@ def looks_like_a_password(text: str) -> bool:
 
 
 _KEY = re.compile(
-    r"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|(?:AIza|ya29\."
+    r"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b|eyJ[\w-]{8,500}\.[\w-]{8,}\.[\w-]+|(?:AIza|ya29\."
     r"|(?:sk|xai|pplx|glpat|nvapi|tvly|xox[abprs])-|(?:gh[pousr]|github_pat|hf|gsk|r8|lsv2|pcsk|[sr]k_live|sk_test"
     r"|confident_us|confident_eu)_)([\w-]{16,}))",
     re.ASCII,
 )
 _KEY_HINTS = ("sk-", "AIza", "AKIA", "ASIA", "eyJ", "ya29.", "xai-", "pplx-", "glpat-", "nvapi-", "tvly-", "xox", "_")
 _KEY_CHARACTERS = bytes(ord("x") if chr(code).isalnum() or chr(code) in "_-." else ord(" ") for code in range(256))
-_PEM = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\\[nr]|[\w+/=\s,:-])*", re.ASCII)
-_PEM_END = re.compile(r"-----END [A-Z ]*PRIVATE KEY-----")
+_PEM = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:[\w+/=\s,:\\]|-(?!-)){0,20000}-----END [A-Z ]{0,20}PRIVATE KEY-----"
+    r"|(?:(?:\\[nr]|\s)+[\w+/=]{16,}|[\w+/=]+)*)",  # a key that was cut short
+    re.ASCII,
+)
 _BEARER = re.compile(r"(Bearer |bearer |Authorization: Basic )([\w.~+/=-]{7,}[\w=])", re.ASCII)
 _URL_USER = re.compile(r"://([\w.~%+@-]{0,256}?)(?::(?!\d+[/?#])([!#-&(-;=?-~]{1,256}))?@(?=[\w\[])", re.ASCII)
 _URL_QUERY = re.compile(r"([?&])([\w.-]{1,64})=([\w.~%+/=:-]+)", re.ASCII)
@@ -93,7 +96,7 @@ def without_credentials(text: str, strictness: Strictness) -> str:
     if b"x" * 19 in text.encode("ascii", "replace").translate(_KEY_CHARACTERS) and any(h in text for h in _KEY_HINTS):
         text = _KEY.sub(_mask_key, text)
     if "PRIVATE KEY-----" in text:
-        text = _PEM.sub(_mask_pem, text)
+        text = _PEM.sub(MASK, text)
     if "earer " in text or "n: Basic " in text:
         text = _BEARER.sub(_mask_bearer, text)
     if "@" in text and "://" in text:
@@ -115,13 +118,6 @@ def _mask_key(match: re.Match[str]) -> str:
     tail = match[1]
     is_key = tail is None or re.search(r"[A-Za-z0-9]{16}", tail) or len(_CHANGE_OF_KIND.findall(tail)) >= 3
     return MASK if is_key else match[0]
-
-
-def _mask_pem(match: re.Match[str]) -> str:
-    end = _PEM_END.search(match[0])
-    if end:
-        return MASK + _PEM.sub(_mask_pem, match[0][end.end() :])
-    return re.sub(r"^-----[A-Z ]+-----(?:(?:\\[nr]|\s)*[\w+/=]{16,})*[\w+/=]*", MASK, match[0])  # cut short
 
 
 def _mask_bearer(match: re.Match[str]) -> str:

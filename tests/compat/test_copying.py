@@ -243,6 +243,7 @@ SHAPES = {
     "consumed argument": lambda: Consumes({"word": "tea"}),
     "closure": lambda: Closure("tea"),
     "holds metrics": lambda: AllOf([Says("tea"), Says("")]),
+    "holds metrics in a list's subclass": lambda: AllOf(type("Parts", (list,), {})([Says("tea")])),
     "inner metric, edited": lambda: after(BuildsItsPart(), lambda m: edited(m.parts[0], wanted="tea")),
     "helper, edited": lambda: after(Helped(), lambda m: edited(m.helper, word="tea")),
     "list, appended": lambda: after(AnyOf("chai"), lambda m: m.words.append("tea")),

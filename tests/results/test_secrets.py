@@ -116,6 +116,7 @@ def test_what_must_stay_stays(most, value):
     [
         ("see postgres://me:p@ss@db/x now", "see postgres://me:***@db/x now"),
         ("host=db password=x1 user=app", "host=db password=*** user=app"),
+        (f"{PEM} {PEM[:52]} was cut", "*** *** was cut"),
         (f"Before.\n{PEM}\nAfter it, all stays.", "Before.\n***\nAfter it, all stays."),
     ],
 )
