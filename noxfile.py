@@ -24,7 +24,6 @@ def run_compat(session, release, *constraints):
         f"deepeval=={release}",
         *constraints,
         "pytest-rerunfailures",
-        "hypothesis",
         "-r",
         "requirements/judge-compat.txt",
     ]

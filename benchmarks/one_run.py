@@ -1,6 +1,6 @@
 """One measured `evaluate()` in a process of its own. Prints its seconds and peak memory as the last line.
 
-Usage: one_run.py {layer,stock,stock-no-cache} CASES
+Usage: one_run.py {layer,stock,stock-no-cache} CASES [failing]
 """
 
 import json
@@ -19,7 +19,7 @@ from workload import case, metrics  # noqa: E402
 cases = [case(number) for number in range(CASES)]
 options = {"cache_config": CacheConfig(write_cache=False)} if MODE == "stock-no-cache" else {}
 started = time.perf_counter()
-evaluate(cases, metrics(), **options)
+evaluate(cases, metrics(failing=sys.argv[3:] == ["failing"]), **options)
 seconds = time.perf_counter() - started
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 print("\n" + json.dumps({"seconds": seconds, "megabytes": peak}))

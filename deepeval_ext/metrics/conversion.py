@@ -1,4 +1,4 @@
-"""Did a constructor keep the attribute that it was handed, or convert it a second time?"""
+"""What did a constructor make of a value: keep it, convert it a second time, or draw a sample from it?"""
 
 from collections import Counter
 from contextlib import suppress
@@ -18,6 +18,12 @@ def is_alike(kept: Any, handed: Any) -> bool:
 def is_reordered(kept: Any, handed: Any) -> bool:
     """Whether they hold the same values, as a sample of a sample does."""
     return type(kept) is type(handed) and is_container(kept) and _values(kept) == _values(handed)
+
+
+def is_drawn_from(value: Any, pool: Any) -> bool:
+    """Whether `value` is nothing but some of the values in `pool`, as a sample of it or a choice from it is."""
+    is_data = all(is_value(part) or is_container(part) for part in parts(value, into=is_container))
+    return is_data and bool(drawn := _values(value)) and drawn.keys() <= _values(pool).keys()
 
 
 def _values(container: Any) -> Counter[Any]:

@@ -10,7 +10,7 @@ from deepeval_ext.metrics import objects
 from deepeval_ext.metrics.building import construct_copy
 from deepeval_ext.metrics.configuration import OUTCOME, RESULTS, Configuration
 from deepeval_ext.metrics.constructor import Call, Slot
-from deepeval_ext.metrics.conversion import is_alike, is_reordered
+from deepeval_ext.metrics.conversion import is_alike, is_drawn_from, is_reordered
 from deepeval_ext.metrics.objects import ABSENT, SCALARS, attributes, clone, is_metric, parts, put
 from deepeval_ext.metrics.record import Record, configuration_of
 
@@ -114,13 +114,20 @@ class Copier:
         missed = {n for n in arguments if not (self._has_metrics(current[n]) or is_alike(made.get(n), current[n]))}
         edits = set(self.configuration.edited) - {n for n in arguments if n not in self.configuration.assigned}
         if self.configuration.call:
-            return missed | edits
+            return missed | edits | self._samples()
         # With no call on record, nothing tells an edit from what the constructor made, nor a default from an argument.
         signature = self.configuration.signature
         is_whole = not (signature.star or signature.takes_any_keyword)
         is_whole &= all(self._attribute(name) is not ABSENT for name in signature.named)
         unknown = {n: v for n, v in current.items() if n not in OUTCOME and not self._refers_to_the_original(v)}
         return missed | edits | {n for n, v in unknown.items() if not is_whole or n not in made or objects.is_value(v)}
+
+    def _samples(self) -> set[str]:
+        """The attributes that the constructor may have drawn at random from an argument that is passed again."""
+        given, settings = self._call.given, self.configuration.settings
+        pools = [self._call.as_recorded(slot) for slot in given if self._attribute(slot) is ABSENT]
+        pools = list(filter(objects.is_container, pools))
+        return {name for pool in pools for name in settings.keys() - RESULTS if is_drawn_from(settings[name], pool)}
 
     def _construct(self, from_attributes: dict[Slot, Any], copies: Copies) -> Any:
         arguments = {

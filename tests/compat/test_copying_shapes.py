@@ -1,13 +1,14 @@
 """Over generated metrics: wherever stock's copy scores as the original does, ours does too, with no more loads."""
 
+import itertools
 import random
 import re
+from contextlib import suppress
 from types import SimpleNamespace
 
+import pytest
 from deepeval.metrics import utils
 from harness import Check, answers
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from switches import without
 
 WORDS = ["tea", "milk", "juice", "water", "coffee"]
@@ -40,17 +41,22 @@ HISTORIES = {
     "threshold edited": lambda metric, name: setattr(metric, "threshold", 0.9),
     "argument edited": lambda metric, name: setattr(metric, name, getattr(type(metric)(WORDS[3:]), name)),
 }
-shapes = st.fixed_dictionaries(
-    {
-        "conversion": st.sampled_from(list(CONVERSIONS)),
-        "attribute": st.sampled_from(["words", "renamed"]),
-        "history": st.sampled_from(list(HISTORIES)),
-        "loads": st.sampled_from(["never", "always", "lazily", "by default"]),
-        "words": st.lists(st.sampled_from(WORDS), min_size=2, unique=True),
-        "by_keyword": st.booleans(),
-        "is_inner": st.booleans(),
-    }
-)
+CHOICES = {
+    "attribute": ["words", "renamed"],
+    "history": list(HISTORIES),
+    "loads": ["never", "always", "lazily", "by default"],
+    "is_inner": [False, True],
+}
+
+
+def shapes(conversion):
+    """Every combination of the choices, each with seeded words."""
+    dice = random.Random(conversion)
+    for chosen in itertools.product(*CHOICES.values()):
+        words = dice.sample(WORDS, dice.randint(2, 5))
+        yield dict(
+            zip(CHOICES, chosen, strict=True), conversion=conversion, words=words, by_keyword=dice.random() < 0.5
+        )
 
 
 def build(shape, loads):
@@ -87,16 +93,13 @@ def on_copies(copy_metrics, shape):
     return [copy_metrics([metric])[0].measure(case) for case in CASES], len(loads)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
-@given(shapes)
-def test_a_copy_scores_as_the_original_and_loads_no_more_than_stocks(shape):
-    original = build(shape, [])
-    right = [original.measure(case) for case in CASES]
-    scores, loads = on_copies(utils.copy_metrics, shape)
-    assert scores == right
-    try:
-        stocks_scores, stocks_loads = on_copies(stocks_copy_metrics, shape)
-    except TypeError:
-        return
-    if stocks_scores == right:
-        assert loads <= stocks_loads + (shape["conversion"] in NOT_IDEMPOTENT)
+@pytest.mark.parametrize("conversion", CONVERSIONS)
+def test_a_copy_scores_as_the_original_and_loads_no_more_than_stocks(conversion):
+    for shape in shapes(conversion):
+        original = build(shape, [])
+        right = [original.measure(case) for case in CASES]
+        scores, loads = on_copies(utils.copy_metrics, shape)
+        assert scores == right, shape
+        with suppress(TypeError):  # stock cannot copy it at all
+            stocks_scores, stocks_loads = on_copies(stocks_copy_metrics, shape)
+            assert stocks_scores != right or loads <= stocks_loads + (conversion in NOT_IDEMPOTENT), shape
