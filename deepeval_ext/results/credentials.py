@@ -50,7 +50,15 @@ def _name_is_secret(name: str, strictness: Strictness) -> bool | None:
 def is_secret(name: str, value: object, strictness: Strictness) -> bool:
     """Whether a value is a secret because of the name that it stands under."""
     verdict = _name_is_secret(name, strictness)
-    return verdict if verdict is not None else isinstance(value, str) and looks_random(value)
+    return verdict if verdict is not None else isinstance(value, str) and _looks_like_a_key(value)
+
+
+def _looks_like_a_key(text: str) -> bool:
+    """A `key` may as well be a long field name or a file's, so here length alone is not enough."""
+    is_mixed = len(_CHANGE_OF_KIND.findall(text)) >= 3 and "." not in text[-6:]
+    return (looks_random(text) and is_mixed) or bool(
+        re.fullmatch(r"[A-Za-z0-9]{20,}|(?=.*\d)[\w-]{16,}", text, re.ASCII)
+    )
 
 
 def looks_random(text: str) -> bool:

@@ -27,7 +27,7 @@ class Secrets:
     @classmethod
     def of_environment(cls) -> "Secrets":
         secrets = cls()
-        named = (os.environ[name] for name in list(os.environ) if is_secret(name, "x" * 20, Strictness.OURS))
+        named = (value for name, value in os.environ.copy().items() if is_secret(name, value, Strictness.OURS))
         secrets.learn(value for value in named if not os.path.isabs(value))  # as `PWD` is
         return secrets
 
