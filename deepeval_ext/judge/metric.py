@@ -1,15 +1,15 @@
 """A metric made of a prompt and a reply model."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from deepeval.errors import MissingTestCaseParamsError
-from deepeval.metrics import BaseMetric
+from deepeval.metrics import BaseConversationalMetric, BaseMetric
 from deepeval.metrics.utils import initialize_model
 from deepeval.models import DeepEvalBaseLLM
-from deepeval.test_case import LLMTestCase
+from deepeval.test_case import ConversationalTestCase, LLMTestCase
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
@@ -20,19 +20,21 @@ from deepeval_ext.judge.prompts import fill, placeholders
 from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
+from deepeval_ext.judge.turns import shown_turns
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
+AnyCase = LLMTestCase | ConversationalTestCase
 
 
-class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
-    """Asks a judge one question about a test case.
+class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, no-untyped-call]
+    """Asks a judge one question about a test case, which may be a conversation.
 
     A subclass may give `name`, `prompt` and `reply` as class attributes instead.
 
     Args:
         name: The metric's name in the results.
-        prompt: The question. `{actual_output}` and the like stand for a field of the test case or, if it has none
-            of that name, an attribute of the metric.
+        prompt: The question. `{actual_output}`, `{turns}` and the like stand for a field of the test case or, if it
+            has none of that name, an attribute of the metric.
         reply: A pydantic model with a `score`, from 0 to 1 unless its `ge` and `le` say otherwise. Its `reason`
             becomes the metric's, and its other fields go to `extra`.
         model: A `LangChainModel`, a LangChain chat model, or whatever DeepEval's own metrics take.
@@ -42,6 +44,14 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
     name: str
     prompt: str
     reply: type[BaseModel]
+    turn_details: Sequence[str] = (
+        "retrieval_context",
+        "tools_called",
+        "mcp_tools_called",
+        "mcp_resources_called",
+        "mcp_prompts_called",
+    )
+    """The fields of a turn that `{turns}` shows beside its role and content."""
     include_reason = True
     verbose_mode = False
 
@@ -80,11 +90,11 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
     def __name__(self) -> str:
         return self.name if hasattr(self, "name") else type(self).__qualname__.rpartition(".")[2]
 
-    def measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+    def measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
         with self._measuring() as judge:
             return self._read(self._ask(judge.generate, test_case))
 
-    async def a_measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+    async def a_measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
         with self._measuring() as judge:
             return self._read(await self._ask(judge.a_generate, test_case))
 
@@ -116,17 +126,27 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
             self.error, self.success = str(error), False
             raise
 
-    def _ask(self, generate: Any, test_case: LLMTestCase) -> Any:
-        prompt = fill(self.prompt, {name: self._value(name, test_case) for name in placeholders(self.prompt)})
+    def _ask(self, generate: Any, test_case: AnyCase) -> Any:
+        template = self._template(test_case)
+        prompt = fill(template, {name: self._value(name, test_case) for name in placeholders(template)})
         prompt += scale_instruction(self.reply)
         if "schema" in inspect.signature(generate).parameters:
             return generate(prompt, schema=self.reply)
         return generate(f"{prompt}\n\n{schema_instruction(self.reply)}")
 
-    def _value(self, name: str, test_case: LLMTestCase) -> object:
+    def _template(self, test_case: AnyCase) -> str:
+        return self.prompt
+
+    def _value(self, name: str, test_case: AnyCase) -> object:
         if not hasattr(test_case, name):
             if hasattr(self, name):
                 return getattr(self, name)
+            if name in LLMTestCase.__annotations__ | ConversationalTestCase.__annotations__:
+                shown_by = "{turns}" if isinstance(test_case, ConversationalTestCase) else "{input} and {actual_output}"
+                raise MissingTestCaseParamsError(
+                    f"The '{self.__name__}' metric reads '{name}', which no {type(test_case).__name__} has. "
+                    f"To judge this kind of case, write its prompt with {shown_by}."
+                )
             raise ValueError(
                 f"The prompt of {self.__name__} has {{{name}}}, which is neither a field of {type(test_case).__name__} "
                 f"nor an attribute of the metric. Correct the name, or write {{{{{name}}}}} to keep the braces."
@@ -136,7 +156,15 @@ class JudgeMetric(BaseMetric):  # type: ignore[no-untyped-call]
             raise MissingTestCaseParamsError(
                 f"The '{self.__name__}' metric reads '{name}', which this test case lacks. Give the case its {name}."
             )
-        return value
+        return self._turns(value) if name == "turns" else value
+
+    def _turns(self, turns: Sequence[Any]) -> list[dict[str, Any]]:
+        shown = shown_turns(turns, self.turn_details)
+        if not any(turn["role"] == "assistant" for turn in shown):
+            raise MissingTestCaseParamsError(
+                f"The '{self.__name__}' metric has nothing to judge: this conversation has no turn by the assistant."
+            )
+        return shown
 
     def _read(self, answer: Any) -> float:
         if isinstance(answer, tuple):  # DeepEval's own models add the cost

@@ -6,10 +6,10 @@ from sandbox import REPOSITORY
 
 PUBLIC = {
     "deepeval.errors": {"MissingTestCaseParamsError"},
-    "deepeval.metrics": {"BaseMetric"},
+    "deepeval.metrics": {"BaseConversationalMetric", "BaseMetric"},
     "deepeval.metrics.utils": {"initialize_model"},
     "deepeval.models": {"DeepEvalBaseLLM"},
-    "deepeval.test_case": {"LLMTestCase", "MLLMImage"},
+    "deepeval.test_case": {"ConversationalTestCase", "LLMTestCase", "MLLMImage"},
 }
 
 

@@ -1,0 +1,48 @@
+"""Before 4.3.7, DeepEval's executors take any `BaseMetric` to be for single turns alone.
+
+A metric of both kinds, as `JudgeMetric` is, is accepted for a conversation and then never run on it. Here, in a batch
+of conversations, the executors do not see it as a `BaseMetric`. A batch never holds both kinds of case.
+"""
+
+import inspect
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from deepeval_ext.patching import Patch, Unavailable, find, replace_attribute
+from deepeval_ext.stock import installed_release
+
+_EXECUTORS = ("execute_test_cases", "a_execute_test_cases")
+
+
+def _base_metric_for(module: Any) -> type:
+    """The executors sort their metrics inline, with no function to wrap, so it is `isinstance` that is answered."""
+    base_metric = module.BaseMetric
+
+    class ByKindOfCase(type):
+        def __instancecheck__(cls, metric: Any) -> bool:
+            if isinstance(metric, module.BaseConversationalMetric):
+                test_cases = sys._getframe(1).f_locals.get("test_cases", ())  # the executor's argument
+                if any(isinstance(case, module.ConversationalTestCase) for case in test_cases):
+                    return False
+            return isinstance(metric, base_metric)
+
+    return ByKindOfCase("BaseMetric", (), {})
+
+
+def _setup(undo: ExitStack) -> None:
+    if installed_release() >= (4, 3, 7):
+        return
+    executors = [inspect.unwrap(find(name, "evaluate")) for name in _EXECUTORS]
+    if not all(executor and "test_cases" in inspect.signature(executor).parameters for executor in executors):
+        raise Unavailable("it has no executors that take test_cases")
+    for module in {sys.modules[executor.__module__] for executor in executors}:
+        replace_attribute(undo, module, "BaseMetric", _base_metric_for(module))
+
+
+PATCH = Patch(
+    name="conversations",
+    purpose="A metric for both single turns and conversations is run on conversations too",
+    setup=_setup,
+    alters=_EXECUTORS,
+)
