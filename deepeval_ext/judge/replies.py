@@ -124,7 +124,8 @@ def _finish_reason(metadata: dict[str, Any]) -> str:
     if metadata.get("object") == "response":  # OpenAI's Responses API
         return str((metadata.get("incomplete_details") or {}).get("reason") or metadata.get("status") or "")
     named = (metadata.get(key) for key in ("finish_reason", "stop_reason", "stopReason", "done_reason"))
-    return str(next(filter(None, named), ""))
+    reason = str(next(filter(None, named), ""))
+    return reason.replace("FINISH_REASON_UNSPECIFIED", "") or reason  # ChatVertexAI has it on a stream's other chunks
 
 
 def _refusal(message: AIMessage) -> Any:

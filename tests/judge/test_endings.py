@@ -2,7 +2,7 @@
 
 import pytest
 from langchain_core.caches import InMemoryCache
-from providers import Reply, from_release
+from providers import BEDROCK_LLAMA, Reply, from_release, matrix
 from pydantic import BaseModel
 
 from deepeval_ext import JudgeError, LangChainModel
@@ -81,6 +81,21 @@ def test_stream_that_breaks_off_is_an_error(server, client, provider, settings, 
     with pytest.raises(JudgeError, match=r"in 3 attempts: the stream ended with no finish reason.*streaming"):
         LangChainModel(client(provider, **settings)).generate("Judge.")
     assert calls[0].reply == "Yes, it is polite, except"
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings"),
+    [
+        *(pytest.param(*one.values, {}, marks=one.marks) for one in matrix()),
+        pytest.param("bedrock_invoke", {"model": BEDROCK_LLAMA}, marks=pytest.mark.ci_only),
+    ],
+)
+def test_stream_is_used_only_once_it_has_come_to_its_end(server, client, provider, settings):
+    server.reply_with(Reply("Yes, except", "dropped"), "No.")
+    judge = LangChainModel(client(provider, streaming=True, **settings), max_attempts=1)
+    with pytest.raises((JudgeError, ConnectionError), match=r"stream|stopped early"):  # langchain-aws raises its own
+        judge.generate("Judge.")
+    assert judge.generate("Judge.") == "No."
 
 
 def test_broken_stream_does_not_come_back_whole_from_langchains_cache(server, client):

@@ -152,6 +152,12 @@ def test_claude_that_cannot_be_made_to_call_a_tool_is_held_to_the_schema(server,
     assert "tools" not in request.body and "1 is rude" in str(request.constraint)
 
 
+@pytest.mark.ci_only
+def test_every_builtin_schema_reaches_claude_when_it_thinks(server, client):
+    judge = LangChainModel(client("anthropic", **THINKING))
+    assert all(isinstance(judge.generate("Judge.", schema=model), model) for model in distinct_builtin_models())
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("provider", "settings"),

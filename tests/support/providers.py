@@ -92,8 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
             status, payload = refused.args
         except Exception as error:
             status, payload = 400, {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": repr(error)}}
-        is_stream = isinstance(payload, str)
-        data = (payload if is_stream else json.dumps(payload)).encode()
+        is_stream = isinstance(payload, str | bytes)
+        data = payload if isinstance(payload, bytes) else (payload if is_stream else json.dumps(payload)).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
         self.send_header("Content-Length", str(len(data)))

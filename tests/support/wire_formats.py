@@ -1,10 +1,15 @@
 """How each provider's API reads a request and writes a reply, for the server in providers.py.
 
-`read` gives the parts of the prompt and the schema to enforce. `write` gives a JSON body, or a stream as text.
+`read` gives the parts of the prompt and the schema to enforce. `write` gives a JSON body, or a stream
+as text or bytes.
 """
 
+import base64
 import json
 import re
+import struct
+import zlib
+from dataclasses import replace
 
 import gemini_rules
 
@@ -22,6 +27,26 @@ def _parts(messages):
 
 def _halves(text):
     return text[: len(text) // 2], text[len(text) // 2 :]
+
+
+def _named_events(events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def _aws_frame(kind, payload):
+    """One message of AWS's binary event stream."""
+    named = {":event-type": kind, ":message-type": "event"}
+    headers = b"".join(
+        struct.pack(f">B{len(k)}sBH", len(k), k.encode(), 7, len(v)) + v.encode() for k, v in named.items()
+    )
+    body = json.dumps(payload).encode()
+    frame = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+    frame += struct.pack(">I", zlib.crc32(frame)) + headers + body
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+def _aws_chunks(events):
+    return b"".join(_aws_frame("chunk", {"bytes": base64.b64encode(json.dumps(e).encode()).decode()}) for e in events)
 
 
 class Gemini:
@@ -51,6 +76,15 @@ class Gemini:
             "usageMetadata": usage,
             "modelVersion": re.search(r"models/([^:]+)", request.path)[1],
         }
+
+
+class GeminiStream(Gemini):
+    @staticmethod
+    def write(request, reply):
+        chunks = [Gemini.write(request, replace(reply, value=half)) for half in _halves(reply.text)]
+        for chunk in chunks if reply.end == "dropped" else chunks[:-1]:
+            del chunk["candidates"][0]["finishReason"]
+        return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) if "alt=sse" in request.path else chunks
 
 
 def _openai_schema(wanted):
@@ -123,7 +157,7 @@ class OpenAIResponses:
         reason = {"cut off": "max_output_tokens", "filtered": "content_filter"}.get(reply.end)
         status = "completed" if reply.end == "done" else "incomplete" if reason else reply.end
         text = {"type": "output_text", "text": reply.text, "annotations": []}
-        return {
+        response = {
             "id": "reply",
             "object": "response",
             "created_at": 0,
@@ -140,6 +174,12 @@ class OpenAIResponses:
                 "output_tokens_details": {"reasoning_tokens": 0},
             },
         }
+        if not request.body.get("stream"):
+            return response
+        events = [{"type": "response.created", "response": response | {"status": "in_progress", "output": []}}]
+        place = {"type": "response.output_text.delta", "item_id": "message", "output_index": 0, "content_index": 0}
+        events += [place | {"delta": half} for half in _halves(reply.text)]
+        return _named_events(events + [{"type": f"response.{status}", "response": response}] * (status != "dropped"))
 
 
 class Anthropic:
@@ -153,7 +193,7 @@ class Anthropic:
 
     @staticmethod
     def write(request, reply):
-        streams = request.body.get("stream")
+        streams = request.body.get("stream") or request.path.endswith("-stream")
         block = {"type": "text", "text": reply.text}
         if "tool_choice" in request.body and (streams or isinstance(reply.value, dict)):
             block = {"type": "tool_use", "id": "call", "name": request.body["tools"][0]["name"], "input": reply.value}
@@ -174,7 +214,8 @@ class Anthropic:
         ]
         if reply.end != "dropped":
             events += [("message_delta", {"delta": {"stop_reason": stop}, "usage": usage}), ("message_stop", {})]
-        return "".join(f"event: {name}\ndata: {json.dumps({'type': name, 'index': 0} | e)}\n\n" for name, e in events)
+        encode = _named_events if request.body.get("stream") else _aws_chunks
+        return encode({"type": name, "index": 0} | fields for name, fields in events)
 
 
 class Ollama:
@@ -220,6 +261,18 @@ class BedrockConverse:
         }
 
 
+class BedrockConverseStream(BedrockConverse):
+    """Text only."""
+
+    @staticmethod
+    def write(request, reply):
+        events = [("contentBlockDelta", {"contentBlockIndex": 0, "delta": {"text": t}}) for t in _halves(reply.text)]
+        if reply.end != "dropped":
+            whole = BedrockConverse.write(request, reply)
+            events += [("messageStop", {"stopReason": whole["stopReason"]}), ("metadata", {"usage": whole["usage"]})]
+        return b"".join(_aws_frame(*event) for event in [("messageStart", {"role": "assistant"}), *events])
+
+
 class BedrockLlama:
     @staticmethod
     def read(body):
@@ -227,14 +280,20 @@ class BedrockLlama:
 
     @staticmethod
     def write(request, reply):
-        return {"generation": reply.text, "stop_reason": {"done": "stop", "cut off": "length"}[reply.end]}
+        stop = {"done": "stop", "cut off": "length"}.get(reply.end)
+        if not request.path.endswith("-stream"):
+            return {"generation": reply.text, "stop_reason": stop}
+        parts = [(reply.text, None)] + [("", stop)] * bool(stop)
+        return _aws_chunks({"generation": text, "stop_reason": reason} for text, reason in parts)
 
 
 _PATHS = {
-    "generateContent": Gemini,
+    ":generateContent": Gemini,
+    ":streamGenerateContent": GeminiStream,
     "/completions": OpenAI,
     "/responses": OpenAIResponses,
     "/api/chat": Ollama,
+    "/converse-stream": BedrockConverseStream,
     "/converse": BedrockConverse,
     "/model/meta.": BedrockLlama,
 }
