@@ -12,7 +12,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
-from providers import API_KEY, BEDROCK_CLAUDE, PROVIDERS, Reply, from_release, matrix
+from providers import API_KEY, BEDROCK_CLAUDE, PROVIDERS, Reply, is_older, matrix
 from pydantic import BaseModel
 
 from deepeval_ext import JudgeError, LangChainModel
@@ -195,8 +195,9 @@ def test_image_is_attached_in_place(server, judge, ask):
 
 
 @pytest.mark.parametrize("provider", ALL_BUT_OLLAMA)  # which takes only images
-@from_release("langchain-aws", "1.9.1")
-def test_pdf_is_attached(server, judge, tmp_path):
+def test_pdf_is_attached(server, judge, provider, tmp_path):
+    if provider == "bedrock_invoke" and is_older("langchain-aws", "1.10.6"):
+        pytest.skip("this ChatBedrock refuses files")
     (tmp_path / "規約.pdf").write_bytes(b"%PDF-1")
     judge.generate(f"Judge {image()} by {MLLMImage(url=str(tmp_path / '規約.pdf'))}")
     assert "JVBERi0x" in str(server.requests[0].attachments[1])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import builtin_metrics
 import jsonschema
 import pytest
-from providers import BEDROCK_LLAMA, from_release, matrix, plausible
+from providers import BEDROCK_LLAMA, from_release, is_older, matrix, plausible
 from pydantic import BaseModel, Field, RootModel, create_model
 
 from deepeval_ext import LangChainModel
@@ -70,7 +70,13 @@ def faults(validator, reply):
     return {jsonschema.exceptions.best_match([error]).validator for error in validator.iter_errors(reply)}
 
 
-def test_every_builtin_schema_keeps_its_meaning(server, judge):
+def skip_if_null_is_lost(provider):
+    if provider == "bedrock" and is_older("langchain-aws", "1.10.6"):
+        pytest.skip("this ChatBedrockConverse may take null out of a tool's schema")
+
+
+def test_every_builtin_schema_keeps_its_meaning(server, judge, provider):
+    skip_if_null_is_lost(provider)
     assert len(distinct_builtin_models()) > 40
     for model in distinct_builtin_models():
         assert isinstance(judge.generate("Judge.", schema=model), model)
@@ -87,8 +93,10 @@ def test_every_builtin_schema_keeps_its_meaning(server, judge):
 
 
 @pytest.mark.parametrize("shape", USERS_SHAPES)
-def test_users_schema_gets_through(shape, server, judge):
+def test_users_schema_gets_through(shape, server, judge, provider):
     model, value = USERS_SHAPES[shape]
+    if value is None:
+        skip_if_null_is_lost(provider)
     server.reply_with({"value": value})
     assert judge.generate("Judge.", schema=model).model_dump(mode="json") == {"value": value}
     [request] = server.requests

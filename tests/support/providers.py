@@ -248,6 +248,10 @@ def matrix(*providers):
     ]
 
 
+def is_older(package, release):
+    return Version(version(package)) < Version(release)
+
+
 def from_release(package, release):
     """A mark for a test of something that the oldest supported client lacks."""
-    return pytest.mark.skipif(Version(version(package)) < Version(release), reason=f"needs {package} {release}")
+    return pytest.mark.skipif(is_older(package, release), reason=f"needs {package} {release}")
