@@ -2,7 +2,7 @@
 
 from deepeval_ext.patching.declarations import Args, Kwargs, Patch, PatchError, PatchStatus, Seam, Unavailable
 from deepeval_ext.patching.engine import apply, is_applied, revert, shortfalls, status
-from deepeval_ext.patching.targets import argument, find, replace_attribute
+from deepeval_ext.patching.targets import argument, call_with, find, replace_attribute, when_imported
 
 __all__ = [
     "Args",
@@ -14,10 +14,12 @@ __all__ = [
     "Unavailable",
     "apply",
     "argument",
+    "call_with",
     "find",
     "is_applied",
     "replace_attribute",
     "revert",
     "shortfalls",
     "status",
+    "when_imported",
 ]

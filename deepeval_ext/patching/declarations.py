@@ -57,6 +57,8 @@ class Patch:
     """Changes that are not wrappers. It pushes their undoing on the stack, and may raise `Unavailable`."""
     alters: tuple[str, ...] = ()
     """The symbols that `setup` changes."""
+    since: str = "0"
+    """The first release that needs it, where its seams do not tell."""
     needs: tuple[str, ...] = ()
     """Patches that it builds on, and goes off with."""
     required: bool = False

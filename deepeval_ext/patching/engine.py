@@ -10,6 +10,7 @@ import wrapt
 
 from deepeval_ext.patching.declarations import Patch, PatchError, PatchStatus, Seam, State, Unavailable
 from deepeval_ext.patching.targets import Bindings, Wrapping
+from deepeval_ext.stock import installed_release, release_number
 
 DISABLE = "DEEPEVAL_EXT_DISABLE"
 
@@ -80,7 +81,7 @@ def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> tuple[State,
     try:
         with ExitStack() as undo:
             found, faults = _wrap_seams(patch, bindings, wrapped, undo)
-            if patch.seams and not found:
+            if (patch.seams and not found) or installed_release() < release_number(patch.since):
                 return "not needed", "this DeepEval does not have the fault"
             if patch.setup:
                 patch.setup(undo)

@@ -3,9 +3,10 @@
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from importlib import import_module
+from threading import Event
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -40,6 +41,27 @@ def argument(function: Any, args: Args, kwargs: Kwargs, name: str) -> Any:
         }
     position, default = _signatures[key].get(name, (len(args), None))
     return args[position] if position < len(args) else default
+
+
+def call_with(function: Any, args: Args, kwargs: Kwargs, old: Any, new: Any) -> Any:
+    """Make a call with `new` in place of the argument `old`."""
+    __tracebackhide__ = True
+    return function(
+        *(new if value is old else value for value in args),
+        **{name: new if value is old else value for name, value in kwargs.items()},
+    )
+
+
+def when_imported(undo: ExitStack, module: str, change: Callable[[ExitStack, ModuleType], None]) -> None:
+    """Change a module that DeepEval does not load itself, now or once somebody does, until `undo` closes."""
+    changes, is_undone = undo.enter_context(ExitStack()), Event()
+    undo.callback(is_undone.set)
+
+    def hook(loaded: ModuleType) -> None:
+        if not is_undone.is_set():  # wrapt cannot take a hook back
+            change(changes, loaded)
+
+    wrapt.register_post_import_hook(hook, f"deepeval.{module}")
 
 
 def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> None:

@@ -14,7 +14,7 @@ import wrapt
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
-from deepeval_ext.patching import Patch, Seam, argument, find, replace_attribute
+from deepeval_ext.patching import Patch, Seam, argument, call_with, find, replace_attribute
 from deepeval_ext.patching.fields import set_field
 from deepeval_ext.stock import is_deepevals
 
@@ -79,10 +79,7 @@ def _leave_the_steps_input(wrapped: Any, _instance: None, args: Any, kwargs: Any
     if not (isinstance(case, BaseModel) and isinstance(getattr(case, "input", None), OmittedInput)):
         return wrapped(*args, **kwargs)
     unset = case.model_copy(update={"input": None})  # which stands for the arguments of the traced function
-    return wrapped(
-        *(unset if value is case else value for value in args),
-        **{name: unset if value is case else value for name, value in kwargs.items()},
-    )
+    return call_with(wrapped, args, kwargs, case, unset)
 
 
 def _default_the_argument(wrapped: Any, _instance: Any, args: Any, kwargs: Any) -> Any:
