@@ -26,6 +26,9 @@ SWITCHES = (
             Seam("EvaluationDataset.evals_iterator", hooks.evals_iterator, within="dataset.dataset", since="3.9.7"),
             *(_EXECUTE, _A_EXECUTE, _OPEN_CASE, _MAKE_RESULT, _HAND_IN),
             Seam("TraceManager._convert_span_to_api_span", hooks.convert_span, takes=("span",), since="2.9.7"),
+            Seam(
+                "Cache.create_metric_configuration", hooks.create_metric_configuration, ("metric",), within="test_run"
+            ),
         ),
         setup=watch_metrics,
         alters=("BaseMetric.__new__",),

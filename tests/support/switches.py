@@ -36,3 +36,16 @@ def off_and_on(patch, *, stock, ours):
     """Parametrize a test with what it observes without and with a patch."""
     ways = [(lambda: without(patch), stock), (nullcontext, ours)]
     return pytest.mark.parametrize(("layer", "expected"), ways, ids=["patch off", "patch on"])
+
+
+def observed_without(names, probes):
+    """By name, what each probe returns or raises. Turning the patches off and on is slow, so they share one turn."""
+    with without(*names):
+        return {name: outcome(probe) for name, probe in probes.items()}
+
+
+def outcome(probe):
+    try:
+        return probe()
+    except Exception as error:
+        return type(error).__name__
