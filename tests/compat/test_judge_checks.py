@@ -8,6 +8,8 @@ import deepeval.metrics
 import pytest
 from deepeval.metrics.answer_relevancy.schema import Verdicts
 from deepeval.models import DeepEvalBaseLLM
+from harness import RELEASE
+from judges import Scripted, verdicts
 from providers import plausible
 
 import deepeval_ext
@@ -61,6 +63,11 @@ class Adapter(DeepEvalBaseLLM):
         return "adapter"
 
 
+TAKES_TEXT = hasattr(Adapter, "generate_with_schema")
+SURPLUS = Scripted(statements=["one"], verdicts=verdicts("no", "yes", "yes", "yes"))
+DROPPED = Scripted(verdicts=verdicts("yes", "いいえ", "いいえ"))
+
+
 @pytest.fixture(params=[False, True], ids=["sync", "async"])
 def score(request):
     def measure(name, judge, case=None, **settings):
@@ -77,6 +84,10 @@ def stock_scores():
     judges = {
         **{(name, count): Adapter(count) for name in ONE_EACH + AS_MANY_AS_IT_LIKES for count in (0, 1, 2, 3)},
         **{(name, "85"): off_scale(name) for name in SCORING},
+        ("GEval", "fraction"): Adapter(score=0.95, as_text=TAKES_TEXT),
+        ("GEval", "no steps"): Adapter(steps=[], score=10),
+        ("AnswerRelevancyMetric", "surplus"): SURPLUS,
+        ("ContextualRecallMetric", "dropped"): DROPPED,
     }
     if not SCHEMA_HOLDS_THE_WORDS or hasattr(deepeval.metrics, "Verdict"):  # in between, stock raises by itself
         judges["AnswerRelevancyMetric", "unreadable"] = unreadable()
@@ -100,7 +111,7 @@ def off_scale(name):
 
 def unreadable():
     # Where the schema lists the verdict words, only a reply in text can stray from them.
-    return Adapter(verdict="いいえ", as_text=SCHEMA_HOLDS_THE_WORDS and hasattr(Adapter, "generate_with_schema"))
+    return Adapter(verdict="いいえ", as_text=SCHEMA_HOLDS_THE_WORDS and TAKES_TEXT)
 
 
 @installed(SCORING)
@@ -123,9 +134,9 @@ def test_stock_passes_on_no_verdicts_and_on_too_few(stock_scores):
 def test_too_few_verdicts_is_an_error_and_enough_score_as_on_stock(name, score, stock_scores):
     enough = 2 if name in ONE_EACH else 1
     for count in range(enough):
-        with pytest.raises(deepeval_ext.JudgeError, match=f"{count} usable verdict.* called for {enough}"):
+        with pytest.raises(deepeval_ext.JudgeError, match=f"{count} verdicts? where .* called for {enough}"):
             score(name, Adapter(count))
-    for count in (enough, 3) if name != "ContextualPrecisionMetric" else (enough,):
+    for count in (enough, 3) if name != "ContextualPrecisionMetric" else (enough,):  # a surplus that all agrees
         assert score(name, Adapter(count)) == stock_scores[name, count]
 
 
@@ -139,3 +150,37 @@ def test_no_verdicts_is_right_when_there_is_nothing_to_judge(score):
     assert score("FaithfulnessMetric", Adapter(0, claims=[])) == 1
     assert score("HallucinationMetric", Adapter(0), builtin_metrics.single_turn(context=[])) in (0, 1)
     assert score("ContextualRecallMetric", Adapter(0), builtin_metrics.single_turn(retrieval_context=[])) == 0
+
+
+def test_surplus_verdicts_do_not_outvote_the_real_one(score, stock_scores):
+    assert stock_scores["AnswerRelevancyMetric", "surplus"] == 0.75
+    with pytest.raises(deepeval_ext.JudgeError, match="4 verdicts where 'statements' called for 1"):
+        score("AnswerRelevancyMetric", SURPLUS)
+
+
+def test_verdicts_that_deepeval_drops_are_seen(score, stock_scores):
+    assert stock_scores["ContextualRecallMetric", "dropped"] == (1 if RELEASE >= (4,) else 1 / 3)
+    with pytest.raises(deepeval_ext.JudgeError, match="いいえ"):
+        score("ContextualRecallMetric", DROPPED)
+
+
+def test_fraction_of_one_is_no_score_out_of_ten(score, stock_scores):
+    assert stock_scores["GEval", "fraction"] == pytest.approx(0.095)
+    with pytest.raises(deepeval_ext.JudgeError, match=r"0\.95, a fraction of 1"):
+        score("GEval", Adapter(score=0.95, as_text=TAKES_TEXT))
+    assert score("GEval", Adapter(score=7.5)) == 0.75
+
+
+@pytest.mark.skipif(not TAKES_TEXT, reason="each metric asks its judge by itself")
+def test_g_eval_with_no_steps_has_no_criteria_to_judge_by(score, stock_scores):
+    assert stock_scores["GEval", "no steps"] == 1
+    with pytest.raises(deepeval_ext.JudgeError, match="no evaluation steps"):
+        score("GEval", Adapter(steps=[], score=10))
+
+
+@pytest.mark.skipif(not TAKES_TEXT, reason="each metric asks its judge by itself")
+@pytest.mark.parametrize("name", ["TurnRelevancyMetric", "ConversationCompletenessMetric", "KnowledgeRetentionMetric"])
+def test_lone_verdict_that_cannot_be_read_is_an_error(score, name):
+    assert score(name, Scripted(verdict="yes" if "Knowledge" in name else "no")) == 0
+    with pytest.raises(deepeval_ext.JudgeError, match="'unsure', which is neither yes nor no"):
+        score(name, Scripted(verdict="unsure"))

@@ -73,7 +73,7 @@ def test_metric_gets_no_score_from_a_broken_judge(name, server, client):
     try:
         measure(name, LangChainModel(client("openai")), async_mode=False)
     except JudgeError as error:
-        assert re.search(r"the score 85|0 usable verdict", str(error))
+        assert re.search(r"the score 85|0 verdicts", str(error))
     else:
         assert not broken or name == "RoleAdherenceMetric"  # which lists only violations
 

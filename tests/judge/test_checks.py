@@ -18,7 +18,7 @@ class Says(DeepEvalBaseLLM):
     """Replies in text, so that no schema stands between it and the metric."""
 
     def __init__(self, **reply):
-        self.text = json.dumps({"steps": ["Read."], "intentions": ["refund"], "reason": "why", **reply})
+        self.text = json.dumps({"steps": ["Read."], "reason": "why", **reply})
 
     def generate(self, prompt):
         return self.text
@@ -59,20 +59,35 @@ def test_each_metric_is_held_to_its_own_scale(score, name, settings, best, off):
         score(name, Says(score=off), **settings)
 
 
-def test_weighting_may_carry_a_score_a_little_past_its_rubric():
-    class Weighs(Says):
-        def generate_raw_response(self, prompt, top_logprobs):
-            odds = [SimpleNamespace(token=token, logprob=math.log(p)) for token, p in (("5", 0.9), ("6", 0.1))]
-            logprobs = SimpleNamespace(content=[SimpleNamespace(token="5", top_logprobs=odds)])
-            choice = SimpleNamespace(message=SimpleNamespace(content=self.text), logprobs=logprobs)
-            return SimpleNamespace(choices=[choice]), 0
+class Weighs(Says):
+    """Has log-probabilities for the tokens in `odds`, of which it wrote the first."""
 
-    metric = build("GEval", Weighs(score=5), rubric=ONE_TO_FIVE, async_mode=False)
-    assert metric.measure(case_for("GEval"), _show_indicator=False) == pytest.approx(1.025)
+    def __init__(self, score, odds):
+        super().__init__(score=score)
+        self.odds = [SimpleNamespace(token=token, logprob=math.log(p)) for token, p in odds.items()]
+
+    def generate_raw_response(self, prompt, top_logprobs):
+        logprobs = SimpleNamespace(content=[SimpleNamespace(token=self.odds[0].token, top_logprobs=self.odds)])
+        choice = SimpleNamespace(message=SimpleNamespace(content=self.text), logprobs=logprobs)
+        return SimpleNamespace(choices=[choice]), 0
+
+    async def a_generate_raw_response(self, prompt, top_logprobs):
+        return self.generate_raw_response(prompt, top_logprobs)
 
 
-@pytest.mark.parametrize("name", ["TurnRelevancyMetric", "ConversationCompletenessMetric"])
-def test_lone_verdict_that_cannot_be_read_is_an_error(score, name):
-    assert score(name, Says(verdict="no")) == 0
-    with pytest.raises(JudgeError, match="neither yes nor no"):
-        score(name, Says(verdict="unsure"))
+def test_weighting_may_carry_a_score_a_little_past_its_rubric(score):
+    assert score("GEval", Weighs(5, {"5": 0.9, "6": 0.1}), rubric=ONE_TO_FIVE) == pytest.approx(1.025)
+
+
+@pytest.mark.parametrize("name", ["GEval", "ConversationalGEval"])
+def test_weighting_may_give_a_fraction_but_the_judge_may_not(score, name):
+    assert score(name, Weighs(1, {"1": 0.95, "0": 0.05})) == pytest.approx(0.095)
+    with pytest.raises(JudgeError, match="a fraction of 1"):
+        score(name, Weighs(0.95, {"0": 1}))
+
+
+def test_fraction_stands_on_a_rubric_from_zero_to_one_but_not_in_strict_mode(score):
+    rubric = [Rubric(score_range=(0, 1), expected_outcome="kind")]
+    assert score("GEval", Says(score=0.95), rubric=rubric) == 0.95
+    with pytest.raises(JudgeError, match="a fraction of 1"):
+        score("GEval", Says(score=0.95), strict_mode=True)

@@ -16,6 +16,7 @@ from deepeval import test_case as cases
 from pydantic import BaseModel
 
 Params = getattr(cases, "SingleTurnParams", None) or cases.LLMTestCaseParams
+TurnParams = getattr(cases, "MultiTurnParams", None) or getattr(cases, "TurnParams", None)
 INPUT = "How long do refunds take?"
 PIXEL = base64.b64encode(b"\x89PNG\r\n\x1a\n").decode()
 
@@ -24,11 +25,11 @@ class Order(BaseModel):
     number: int
 
 
+@functools.cache
 def all_metrics():
-    """By name: whatever `deepeval.metrics` and its community package export that can measure."""
-    packages = [deepeval.metrics]
-    if importlib.util.find_spec("deepeval.metrics.community"):
-        packages.append(importlib.import_module("deepeval.metrics.community"))
+    """By name: whatever can measure in `deepeval.metrics`, and in the packages of it that it does not export."""
+    others = filter(importlib.util.find_spec, ["deepeval.metrics.community", "deepeval.metrics.agent_judge"])
+    packages = [deepeval.metrics, *map(importlib.import_module, others)]
     exported = {name: value for package in packages for name, value in vars(package).items()}
     return {name: cls for name, cls in exported.items() if hasattr(cls, "a_measure") and not name.startswith("Base")}
 
@@ -59,6 +60,7 @@ def build(name, model, **settings):
         "model": lambda: model,
         "name": lambda: "Politeness",
         "pattern": lambda: ".*",
+        "prompt": lambda: "Is it polite?",
         "prompt_instructions": lambda: ["Be brief.", "Be kind."],
         "relevant_topics": lambda: ["refunds"],
         "role": lambda: "shop assistant",
@@ -72,7 +74,7 @@ def case_for(name):
     if name.startswith("Arena"):
         rivals = [cases.Contestant(name=rival, test_case=single_turn()) for rival in ("old", "new")]
         return cases.ArenaTestCase(contestants=rivals)
-    if issubclass(cls, deepeval.metrics.BaseConversationalMetric):
+    if issubclass(cls, deepeval.metrics.BaseConversationalMetric) and not issubclass(cls, deepeval.metrics.BaseMetric):
         return conversation(mcp="MCP" in name)
     return single_turn(name)
 
@@ -98,9 +100,10 @@ def single_turn(name="", **fields):
 
 
 def conversation(mcp=False):
-    asked = {"role": "user", "content": INPUT, "provider_transcript": INPUT, "audio": audio()}
+    asked = {"role": "user", "content": INPUT, "audio": audio() if hasattr(cases, "Audio") else None}
     answered = {"role": "assistant", "content": "14 days."}
     used = answered | {"tools_called": [_tool()], "retrieval_context": ["Refunds take 14 days."]}
+    used["provider_transcript"] = INPUT
     turns = [cases.Turn(**turn) for turn in (asked, used, answered, asked, used, answered)]
     return cases.ConversationalTestCase(
         turns=turns,
@@ -115,6 +118,7 @@ def image():
     return cases.MLLMImage(dataBase64=PIXEL, mimeType="image/png")
 
 
+@functools.cache
 def audio():
     """A second of a tone so loud that it clips, which gives AudioGlitch something to explain."""
     samples = array("h", (max(-32767, min(32767, int(99000 * math.sin(n / 9)))) for n in range(16000)))
@@ -134,7 +138,7 @@ def _servers():
 
 
 def _evaluation_params(name):
-    return [cases.MultiTurnParams.CONTENT] if "Conversational" in name else [Params.INPUT, Params.ACTUAL_OUTPUT]
+    return [TurnParams.CONTENT] if "Conversational" in name else [Params.INPUT, Params.ACTUAL_OUTPUT]
 
 
 def _dag(conversational):

@@ -1,0 +1,129 @@
+"""When one of DeepEval's metrics finds nothing to judge, it mostly scores 1.0, which reads like any other pass.
+
+Where that cannot be right it is an error here. Where it can, as for a refusal that makes no claims, the score stands
+and the result has `extra.nothingJudged`.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from deepeval_ext.live import measuring
+from deepeval_ext.live.context import Measurement, current_measurement
+from deepeval_ext.patches.metrics._shared import (
+    Finish,
+    Step,
+    built_in_behind,
+    no_score,
+    refuse_reply,
+    sync_seam,
+    twin_seams,
+)
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+
+_WORKING = ("verdicts", "verdicts_list", "claims", "truths", "tasks")
+_CONTEXTS = {
+    "ContextualPrecisionMetric": "retrieval_context",
+    "ContextualRecallMetric": "retrieval_context",
+    "HallucinationMetric": "context",
+}
+_BY_WINDOW = (
+    "TurnContextualPrecisionMetric",
+    "TurnContextualRecallMetric",
+    "TurnContextualRelevancyMetric",
+    "TurnFaithfulnessMetric",
+)
+_JUDGE_REPLIES = {
+    *_BY_WINDOW,
+    "GoalAccuracyMetric",
+    "KnowledgeRetentionMetric",
+    "MCPTaskCompletionMetric",
+    "MultiTurnMCPUseMetric",
+    "RoleAdherenceMetric",
+    "ToolUseMetric",
+    "TopicAdherenceMetric",
+    "TurnRelevancyMetric",
+}
+
+
+def _mark(measurement: Measurement | None) -> None:
+    if measurement:
+        measurement.notes["nothingJudged"] = True
+
+
+def _check(measurement: Measurement) -> None:
+    metric, case = measurement.metric, measurement.test_case
+    if not (name := built_in_behind(type(metric))):
+        return
+    if name in _JUDGE_REPLIES and _lacks_a_reply(case, greeting_counts=name == "RoleAdherenceMetric"):
+        vars(metric).update(score=None, reason=None, success=False)
+        no_score(metric, "the conversation has no reply to judge. Give it an assistant's turn after the user's.")
+    if any(_is_empty(metric, each) for each in _WORKING) or _is_empty(case, _CONTEXTS.get(name, "")):
+        _mark(measurement)
+
+
+def _is_empty(holder: Any, name: str) -> bool:
+    return isinstance(value := getattr(holder, name, None), list) and not value
+
+
+def _lacks_a_reply(case: Any, greeting_counts: bool) -> bool:
+    roles = [getattr(turn, "role", None) for turn in getattr(case, "turns", ())]
+    if not roles or None in roles:  # in 2.x, each turn holds its own reply
+        return False
+    if not greeting_counts:
+        roles = roles[roles.index("user") :] if "user" in roles else []
+    return "assistant" not in roles
+
+
+def _expect_statements(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+    def check(statements: Any) -> Any:
+        if not statements and str(argument(wrapped, args, kwargs, "actual_output")).strip():
+            refuse_reply(metric, "no statements for an answer that is not blank")
+        return statements
+
+    return check
+
+
+def _mark_if(is_empty: Callable[[Args, Any], bool]) -> Step:
+    """For metrics that keep none of their working. `is_empty` is given a method's arguments and its result."""
+
+    def step(_wrapped: Any, _metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+        def finish(result: Any) -> Any:
+            if is_empty((*args, *kwargs.values()), result):
+                _mark(current_measurement())
+            return result
+
+        return finish
+
+    return step
+
+
+def _has_no_verdicts(windows: list[Any]) -> bool:
+    """A faithfulness verdict with no truths to go by is none either."""
+    return not any(window.verdicts and not _is_empty(window, "truths") for window in windows)
+
+
+def _seams() -> Iterator[Seam]:
+    no_windows = _mark_if(lambda args, _score: _has_no_verdicts(args[0]))
+    no_plan = _mark_if(lambda _args, found: not found.plan)
+    no_questions = _mark_if(lambda _args, found: not any(exchange.qa_pairs for exchange in found))
+    yield from twin_seams("AnswerRelevancyMetric._generate_statements", _expect_statements)
+    for name in _BY_WINDOW:
+        yield sync_seam(f"{name}._calculate_score", no_windows, since="3.9.7")
+    for name in ("PlanAdherenceMetric", "PlanQualityMetric"):
+        yield from twin_seams(f"{name}._extract_plan_from_trace", no_plan, since="3.9.7")
+    yield from twin_seams("TopicAdherenceMetric._get_qa_pairs", no_questions, since="3.9.7")
+
+
+def _setup(undo: ExitStack) -> None:
+    measuring.checks.append(_check)
+    undo.callback(measuring.checks.remove, _check)
+
+
+PATCH = Patch(
+    name="nothing_judged",
+    purpose="A score for which nothing was judged is marked, or is an error where it cannot be right",
+    seams=tuple(_seams()),
+    setup=_setup,
+    needs=("measurements",),
+)
