@@ -12,7 +12,7 @@ JSON_SCHEMA_KEYWORDS = {
 }
 OPENAPI_KEYWORDS = {
     *("type", "format", "title", "description", "nullable", "enum", "items", "minItems", "maxItems", "minimum"),
-    *("maximum", "anyOf", "properties", "required", "propertyOrdering"),
+    *("maximum", "anyOf", "properties", "required", "propertyOrdering", "property_ordering"),
 }
 _OPENAPI_TYPES = [None, "string", "number", "integer", "boolean", "array", "object"]
 
@@ -45,9 +45,9 @@ def openapi_faults(schema):
 
 
 def from_openapi(schema):
-    """The JSON Schema that means the same. On the wire, a type is a number."""
+    """The JSON Schema that means the same. On the wire, a type is a number or a name in capitals."""
     node = {key: value for key, value in schema.items() if key not in ("nullable", "propertyOrdering")}
-    node["type"] = _OPENAPI_TYPES[node["type"]]
+    node["type"] = node["type"].lower() if isinstance(node["type"], str) else _OPENAPI_TYPES[node["type"]]
     if "items" in node:
         node["items"] = from_openapi(node["items"])
     if "properties" in node:

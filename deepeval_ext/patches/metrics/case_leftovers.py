@@ -1,0 +1,65 @@
+"""Two metrics store what they work out for a case in the attribute of a constructor argument that was left out.
+
+Summarization then asks the first text's questions of every later one, and a copy of TaskCompletion takes the last
+case's task for one that its user gave. Here each is worked out again, unless the user did give it.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from deepeval_ext.live.context import configuration_behind
+from deepeval_ext.patches.metrics._shared import Finish, twin_seams
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+
+
+class _Questions(list[str]):
+    """Written by the judge about one text."""
+
+    text: str
+
+
+def _was_left_out(metric: Any, name: str) -> bool:
+    return configuration_behind(metric).settings.get(name) is None
+
+
+def _unchanged(result: Any) -> Any:
+    return result
+
+
+def _note_their_text(wrapped: Any, _metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+    def note(generated: Any) -> Any:
+        if isinstance(generated, list):
+            generated = _Questions(generated)
+            generated.text = argument(wrapped, args, kwargs, "text")
+        return generated
+
+    return note
+
+
+def _drop_another_texts_questions(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+    questions, text = metric.assessment_questions, argument(wrapped, args, kwargs, "test_case").input
+    is_stale = isinstance(questions, _Questions) and (questions.text != text or not questions)
+    if is_stale and _was_left_out(metric, "assessment_questions"):
+        metric.assessment_questions = None
+    return _unchanged
+
+
+def _drop_another_cases_task(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
+    configuration = configuration_behind(metric)
+    if configuration.current.get("_is_task_provided") is False and _was_left_out(metric, "task"):
+        metric._is_task_provided = False
+    return _unchanged
+
+
+def _seams() -> Iterator[Seam]:
+    yield from twin_seams("SummarizationMetric._generate_assessment_questions", _note_their_text)
+    yield from twin_seams("SummarizationMetric._generate_coverage_verdicts", _drop_another_texts_questions)
+    yield from twin_seams("TaskCompletionMetric._extract_task_and_outcome", _drop_another_cases_task, since="3.9.7")
+
+
+PATCH = Patch(
+    name="case_leftovers",
+    purpose="Summarization's questions and TaskCompletion's task are each case's own",
+    seams=tuple(_seams()),
+    needs=("measurements",),
+)

@@ -1,0 +1,27 @@
+"""A classifier is copied for each case from the attributes that are named like its constructor's arguments.
+
+One that is stored under another name falls back to its default. Such a classifier is copied here as a metric is.
+"""
+
+from typing import Any
+
+from deepeval_ext.live.context import copier_of
+from deepeval_ext.metrics.constructor import signature_of
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+
+
+def _copy(wrapped: Any, classifier: Any, args: Args, kwargs: Kwargs) -> Any:
+    signature = signature_of(type(classifier))
+    if signature.named.keys() <= vars(classifier).keys() and not (signature.star or signature.takes_any_keyword):
+        return wrapped(*args, **kwargs)
+    duplicate = copier_of(classifier).copy()
+    vars(duplicate).pop("label", None)  # a result, which metrics do not have
+    return duplicate
+
+
+PATCH = Patch(
+    name="classifier_copies",
+    purpose="A classifier's copies keep its configuration",
+    seams=(Seam("BaseClassifier.copy", _copy, within="classifiers", since="4.3.1"),),
+    needs=("copying",),
+)
