@@ -1,0 +1,1 @@
+"""Patches to how a dataset is loaded and saved."""

@@ -1,0 +1,31 @@
+"""A JSON file that starts with a byte-order mark, as Windows tools write one, is refused as invalid JSON.
+
+Here the mark is skipped.
+"""
+
+import inspect
+from typing import Any
+
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+
+
+def _skip_the_mark(wrapped: Any, _dataset: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = inspect.signature(wrapped).bind(*args, **kwargs)
+    if call.arguments.get("encoding_type", "utf-8") == "utf-8":
+        call.arguments["encoding_type"] = "utf-8-sig"
+    return wrapped(*call.args, **call.kwargs)
+
+
+def _seam(loader: str, since: str = "0") -> Seam:
+    return Seam(f"EvaluationDataset.{loader}", _skip_the_mark, ("encoding_type",), within="dataset", since=since)
+
+
+PATCH = Patch(
+    name="json_loading",
+    purpose="A JSON or JSONL dataset may start with a byte-order mark",
+    seams=(
+        _seam("add_goldens_from_json_file"),
+        _seam("add_test_cases_from_json_file"),
+        _seam("add_goldens_from_jsonl_file", since="3.9.9"),
+    ),
+)
