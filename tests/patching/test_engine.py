@@ -130,9 +130,9 @@ def test_a_required_patch_that_cannot_apply_stops_the_run_with_the_way_out(monke
 def test_switching_a_patch_off_takes_those_that_build_on_it():
     with without(" Copying", "names"):
         off = {patch.name: patch.reason for patch in deepeval_ext.status() if patch.state != "applied"}
-    assert off == dict.fromkeys(["copying", "names"], "by DEEPEVAL_EXT_DISABLE") | {
-        "span_metrics": "it builds on copying"
-    }
+    assert off == dict.fromkeys(["copying", "names"], "by DEEPEVAL_EXT_DISABLE") | dict.fromkeys(
+        ["classifier_copies", "dag_leaves", "span_metrics"], "it builds on copying"
+    )
 
 
 def test_a_misspelt_patch_name_is_refused():
