@@ -171,9 +171,9 @@ def test_every_builtin_schema_reaches_claude_when_it_thinks(server, client):
     ("provider", "settings"),
     [
         ("bedrock_invoke", {"model": BEDROCK_LLAMA}),
-        ("bedrock_invoke", {"model_kwargs": THINKING}),
-        ("bedrock", {"model": BEDROCK_LLAMA}),
-        ("bedrock", {"additional_model_request_fields": THINKING}),
+        pytest.param("bedrock_invoke", {"model_kwargs": THINKING}, marks=pytest.mark.ci_only),
+        pytest.param("bedrock", {"model": BEDROCK_LLAMA}, marks=pytest.mark.ci_only),
+        pytest.param("bedrock", {"additional_model_request_fields": THINKING}, marks=pytest.mark.ci_only),
     ],
     ids=["ChatBedrock, Llama", "ChatBedrock, thinking", "Converse, Llama", "Converse, thinking"],
 )

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from sandbox import REPOSITORY
 
 # Following every import would take a minute, most of it in the providers' SDKs.
@@ -21,6 +22,7 @@ follow_imports = silent
 """
 
 
+@pytest.mark.ci_only
 def test_generate_is_typed_by_its_schema(tmp_path):
     (tmp_path / "mypy.ini").write_text(CONFIG)
     usage = Path(__file__).with_name("typed_usage.py")
