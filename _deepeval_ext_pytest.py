@@ -18,6 +18,14 @@ invocations: list["Invocation"] = []
 """The pytest invocations under way in this process, innermost last."""
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("deepeval-ext").addoption(
+        "--eval-cache",
+        action="store_true",
+        help="replay the judges' replies, and the results of metrics that ask no judge, from earlier runs",
+    )
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
     __tracebackhide__ = True

@@ -43,6 +43,7 @@ class MetricData(Protocol):
     score: float | None
     success: bool | None
     error: str | None
+    evaluation_cost: float | None
     extra: dict[str, Any] | None
 
 

@@ -1,1 +1,1 @@
-"""The cache of metric results: what goes into a key, and where the entries live."""
+"""The cache of metrics' results and judges' replies: what goes into a key, and where the entries live."""

@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -94,9 +94,9 @@ def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[tuple[str, int, Any],
     return tuple(global_names), tuple(imports), tuple(all_names)
 
 
-def members(module: ModuleType) -> Any:
+def members(module: ModuleType, describe_library: Callable[[str], str]) -> Any:
     if is_library_module(module.__name__):
-        return installed(module.__name__)
+        return describe_library(module.__name__)
     return {name: value for name, value in vars(module).items() if not name.startswith(("__", "@"))}
 
 

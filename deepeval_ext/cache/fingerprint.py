@@ -48,9 +48,11 @@ class _TooLarge(Exception):
     pass
 
 
-def fingerprint(value: Any, view: View = lambda value: None, limits: Limits = LARGE) -> str | None:
+def fingerprint(
+    value: Any, view: View = lambda value: None, limits: Limits = LARGE, *, with_versions: bool = True
+) -> str | None:
     """`view` may give, for an object, the data that stands for its state."""
-    digest = _Digest(view, limits)
+    digest = _Digest(view, limits, code.installed if with_versions else str)
     try:
         digest.add(value)
     except Exception as error:  # an open file, a running generator, an extension's object, or simply too much
@@ -60,7 +62,8 @@ def fingerprint(value: Any, view: View = lambda value: None, limits: Limits = LA
 
 
 class _Digest:
-    def __init__(self, view: View, limits: Limits) -> None:
+    def __init__(self, view: View, limits: Limits, installed: Callable[[str], str]) -> None:
+        self._installed = installed
         self._limits = limits
         self.hash = hashlib.sha256()
         self._view = view
@@ -126,7 +129,7 @@ class _Digest:
         elif kind is CodeType:
             self._items("code", code.essentials(value))
         elif issubclass(kind, ModuleType):
-            self._items("module", [value.__name__, code.members(value)])
+            self._items("module", [value.__name__, code.members(value, self._installed)])
         elif kind in (MethodType, BuiltinFunctionType):
             self._items("method", [getattr(value, "__func__", value.__qualname__), value.__self__])
         elif kind in (staticmethod, classmethod, cached_property, property):
@@ -138,7 +141,7 @@ class _Digest:
         """A set's own order changes from one process to the next."""
         if type(item) in SCALARS:
             return repr(item)
-        inner = _Digest(self._view, self._limits)
+        inner = _Digest(self._view, self._limits, self._installed)
         inner._seen = dict(self._seen)
         inner.add(item)
         return inner.hash.hexdigest()
@@ -146,7 +149,7 @@ class _Digest:
     def _class(self, cls: type) -> None:
         self._write(f"class {cls.__qualname__}")
         if is_library(cls) and "<locals>" not in cls.__qualname__ and code.is_importable(cls):
-            self._items("library", [cls.__module__, code.installed(cls.__module__), code.overrides(cls)])
+            self._items("library", [cls.__module__, self._installed(cls.__module__), code.overrides(cls)])
             return
         members = {name: member for name, member in vars(cls).items() if name not in _BOOKKEEPING}
         if issubclass(cls, Enum):
@@ -168,7 +171,7 @@ class _Digest:
             self._items("decorated", [function.__wrapped__, overloads, *filter(is_value, closure)])
         else:
             module = function.__globals__.get("__name__", "")
-            self._items("library function", [module, function.__qualname__, code.installed(module), *closure])
+            self._items("library function", [module, function.__qualname__, self._installed(module), *closure])
 
     def _instance(self, value: Any, kind: type) -> None:
         package = kind.__module__.partition(".")[0]

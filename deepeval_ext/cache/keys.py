@@ -3,12 +3,14 @@
 from typing import Any
 
 from deepeval_ext.cache.fingerprint import LARGE, SMALL, fingerprint
+from deepeval_ext.cache.judges import judge_settings
 from deepeval_ext.metrics.configuration import OUTCOME, RUN_MODES
 from deepeval_ext.metrics.objects import attributes, is_metric
 from deepeval_ext.metrics.record import configuration_of, record_of
-from deepeval_ext.notices import tell_once
 from deepeval_ext.stock import is_deepevals
 
+_FORMAT = 2
+"""Entries of the first also held the results of metrics that asked a judge."""
 _NOT_THE_QUESTION = {"_identifier", "_dataset_rank", "_dataset_alias", "_dataset_id", "_dataset_version"}
 _CLASSIFIER_STATE = OUTCOME | RUN_MODES | {"label", "confidence", "evaluation_cost", "input_tokens", "output_tokens"}
 
@@ -17,14 +19,11 @@ class BatchKeys:
     """The parts of a key, for one executor call. A part is None if it cannot be fingerprinted."""
 
     def __init__(self, metrics: list[Any], classifiers: list[Any], hyperparameters: list[Any], reads: bool) -> None:
-        self._run = fingerprint([dict(each) for each in hyperparameters if each], _prompt_text)
+        self._run = fingerprint([_FORMAT, *(dict(each) for each in hyperparameters if each)], _prompt_text)
         # Each `assert_test` takes fingerprints, and DeepEval writes the cache by default. A metric that refers to a
         # whole dataset would make that slow for users who never read the cache.
         limits = LARGE if reads else SMALL
         self._metrics = {id(metric): fingerprint(metric, metric_state, limits) for metric in metrics}
-        for metric in metrics:
-            if reads and self._metrics[id(metric)] is None:
-                tell_once(f"{type(metric).__name__} cannot be fingerprinted, so it is not cached")
         self.of_classifiers = fingerprint([(type(each), _classifier_settings(each)) for each in classifiers])
 
     def of_metric(self, metric: Any) -> str | None:
@@ -43,9 +42,9 @@ class BatchKeys:
 
 
 def metric_state(value: Any) -> dict[str, Any] | None:
-    """For a metric, everything about it that can change its answer; None for any other object."""
+    """For a metric or a judge, everything about it that can change its answer; None for any other object."""
     if not is_metric(value):
-        return None
+        return judge_settings(value)
     configuration = configuration_of(value)
     settings = {name: item for name, item in sorted(configuration.settings.items()) if name not in RUN_MODES}
     call = configuration.call

@@ -50,6 +50,11 @@ class Store:
             with self._guarded(), self._open() as database:
                 database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
+    def remove(self, key: str) -> None:
+        if not self._broken:
+            with self._guarded(), self._open() as database:
+                database.execute("DELETE FROM entries WHERE key = ?", [key])
+
     def close(self) -> None:
         with self._turn:
             if self._connection:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from functools import cached_property
-from threading import Event
 from typing import Any, get_args, overload
 from weakref import WeakKeyDictionary
 
@@ -12,11 +11,13 @@ from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
 from deepeval_ext.judge.binding import Method, bind
+from deepeval_ext.judge.delivery import Delivery
 from deepeval_ext.judge.language import language_instruction
 from deepeval_ext.judge.parsing import Reply
 from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.question import Question
-from deepeval_ext.judge.sending import Client, send
+from deepeval_ext.judge.sending import Client
+from deepeval_ext.live.asking import a_ask, ask
 from deepeval_ext.threads import in_thread
 
 
@@ -28,6 +29,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         language: The language of the judge's reasons, as a tag ("ja") or a name.
         max_attempts: How often to ask in all, when a reply is empty or off the schema.
         method: How the schema reaches the model: a `method` of its `with_structured_output`, or "prompt".
+        max_concurrency: The most requests that this process has in flight to the model at once.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         language: str | None = None,
         max_attempts: int = 3,
         method: Method | None = None,
+        max_concurrency: int | None = None,
     ) -> None:
         if not isinstance(chat_model, BaseChatModel):
             raise TypeError(
@@ -50,10 +53,13 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
             raise ValueError(f"max_attempts counts the first request, so it must be 1 or more, not {max_attempts!r}.")
         if method is not None and method not in get_args(Method):
             raise ValueError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}.")
+        if max_concurrency is not None and (type(max_concurrency) is not int or max_concurrency < 1):
+            raise ValueError(f"max_concurrency must be 1 or more, or None for no limit, not {max_concurrency!r}.")
         self.model: BaseChatModel = chat_model  # type: ignore[assignment]
         self.language = language
         self.max_attempts = max_attempts
         self.method = method
+        self.max_concurrency = max_concurrency
         # The one place where every client gives its provider and its model's name.
         about = chat_model._get_ls_params()
         self.provider = provider_of(chat_model, about.get("ls_provider", ""))
@@ -65,15 +71,8 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def generate(self, prompt: str, schema: type[Reply], *, audio: Sequence[Any] = ()) -> Reply: ...
     def generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """The judge's whole reply, as text or as a valid `schema`. Raises `JudgeError` if it gives neither."""
-        client, question = self._prepare(prompt, schema)
-        while question.answer is None:
-            try:
-                message = send(client, question.prompt, audio)
-            except Exception as error:
-                question.fail(error)
-            else:
-                question.receive(message)
-        return question.answer
+        question, delivery = self._prepare(prompt, schema, audio)
+        return ask(self, question, delivery.run)
 
     @overload
     async def a_generate(self, prompt: str, schema: None = None, *, audio: Sequence[Any] = ()) -> str: ...
@@ -81,21 +80,18 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     async def a_generate(self, prompt: str, schema: type[Reply], *, audio: Sequence[Any] = ()) -> Reply: ...
     async def a_generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """`generate`, without blocking the event loop."""
-        client, question = self._prepare(prompt, schema)
-        cancelled = Event()
-        while question.answer is None:
+        question, delivery = self._prepare(prompt, schema, audio)
+
+        async def send() -> Any:
             try:
                 # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which
                 # under pytest-asyncio is every test's, and some of them block while they fetch an image.
-                message = await in_thread(send, client, question.prompt, audio, cancelled)
+                return await in_thread(delivery.run)
             except asyncio.CancelledError as error:
-                cancelled.set()
+                delivery.cancelled.set()
                 question.fail(error)
-            except Exception as error:
-                question.fail(error)
-            else:
-                question.receive(message)
-        return question.answer
+
+        return await a_ask(self, question, send)
 
     # DeepEval's own versions of these two drop the schema after any TypeError.
     def generate_with_schema(self, *args: Any, **kwargs: Any) -> Any:
@@ -117,7 +113,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def __repr__(self) -> str:
         return f"LangChainModel({self.name})"
 
-    def _prepare(self, prompt: str, schema: type[BaseModel] | None) -> tuple[Client, Question]:
+    def _prepare(self, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> tuple[Question, Delivery]:
         if not isinstance(prompt, str):
             raise TypeError(f"The prompt must be a string, not a {type(prompt).__name__}.")
         if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
@@ -125,7 +121,8 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         client, about_schema = self._bound(schema) if schema else (self.model, "")
         about_language = language_instruction(self.language) if self.language else ""
         prompt = "\n\n".join(filter(None, (prompt, about_schema, about_language)))
-        return client, Question(prompt, schema, self.provider, self.name, self.max_attempts)
+        question = Question(prompt, schema, audio or (), self.provider, self.name, self.max_attempts)
+        return question, Delivery(question, client, self.model, self.max_concurrency)
 
     def _bound(self, schema: type[BaseModel]) -> tuple[Client, str]:
         # A binding holds its chat model, so the id cannot pass to another while the entry lives.

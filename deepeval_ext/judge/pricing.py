@@ -1,10 +1,11 @@
 """What a call used and cost, by the price list that ships with genai-prices."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage
+from langchain_core.messages.ai import UsageMetadata
 
 from deepeval_ext.judge.provider import Provider
 
@@ -32,6 +33,12 @@ def bill_for(message: AIMessage, provider: Provider, model: str) -> Bill:
     names = filter(None, (message.response_metadata.get("model_name"), model))
     prices = (_listed_price(provider.company, name, counts, terms) for name in names) if provider.company else ()
     return Bill(usage["input_tokens"], output, next((price for price in prices if price is not None), None))
+
+
+@cache
+def has_price(provider: Provider, model: str) -> bool:
+    usage = UsageMetadata(input_tokens=1, output_tokens=1, total_tokens=2)
+    return bill_for(AIMessage("", usage_metadata=usage), provider, model).cost is not None
 
 
 def _prompt_cache_counts(usage: Mapping[str, Any]) -> dict[str, int]:

@@ -1,9 +1,12 @@
 """Whose API a chat model speaks, and who answers it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import SecretStr
 
+_PLACE = ("base_url", "endpoint_url", "api_endpoint", "project", "location", "region_name", "deployment_name")
 _VERTEX_TIER_HEADER = "x-vertex-ai-llm-shared-request-type"
 
 
@@ -37,9 +40,20 @@ def _company(chat_model: BaseChatModel, client: str) -> str | None:
         return None
 
 
+def sdk_of(chat_model: BaseChatModel) -> Any:
+    """The client of OpenAI's or Anthropic's own package that is behind a chat model."""
+    return getattr(chat_model, "root_client", None) or getattr(chat_model, "_client", None)
+
+
 def _endpoint(chat_model: BaseChatModel) -> str:
-    sdk = getattr(chat_model, "root_client", None) or getattr(chat_model, "_client", None)
-    return str(getattr(sdk, "base_url", ""))
+    return str(getattr(sdk_of(chat_model), "base_url", ""))
+
+
+def quota_of(chat_model: BaseChatModel, model: str) -> int:
+    """Equal for chat models that ask the same model at the same place, on the same account."""
+    settings = vars(chat_model)
+    keys = [value for value in settings.values() if type(value) is SecretStr]
+    return hash((type(chat_model), model, _endpoint(chat_model), *keys, *(str(settings.get(name)) for name in _PLACE)))
 
 
 def _tier(chat_model: BaseChatModel) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextvars import copy_context
-from threading import Event
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -12,18 +11,15 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from deepeval_ext.judge.content import message_content
 from deepeval_ext.judge.replies import as_streamed
-from deepeval_ext.judge.waiting import give_up_when
 
 Client = Runnable[Any, Any]
 
 
-def send(client: Client, prompt: str, audio: Sequence[Any], cancelled: Event | None = None) -> AIMessage:
-    """The judge's message. Once `cancelled` is set, a request that still waits for its turn is not sent."""
-    return copy_context().run(_send, client, HumanMessage(message_content(prompt, audio)), cancelled)
+def send(client: Client, prompt: str, audio: Sequence[Any]) -> AIMessage:
+    return copy_context().run(_send, client, HumanMessage(message_content(prompt, audio)))
 
 
-def _send(client: Client, prompt: HumanMessage, cancelled: Event | None) -> AIMessage:
-    give_up_when(cancelled, getattr(client, "rate_limiter", None))  # a binding passes on its model's attributes
+def _send(client: Client, prompt: HumanMessage) -> AIMessage:
     # A judge is no step of the chain or graph that it is called in, whose callbacks would trace and stream it.
     var_child_runnable_config.set(None)
     stream = _Stream()

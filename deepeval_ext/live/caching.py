@@ -5,8 +5,9 @@ also rewritten twice after every case, and forgets whatever the last run did not
 row, under a fingerprint of the whole case, the metric's real configuration and code, and the hyperparameters.
 """
 
+import dataclasses
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -14,9 +15,10 @@ from deepeval_ext.cache.keys import BatchKeys
 from deepeval_ext.cache.store import Store
 from deepeval_ext.live import manager, runs
 from deepeval_ext.live.cleaning import cleaned
-from deepeval_ext.live.context import Batch, Case, current_case
+from deepeval_ext.live.context import Batch, Case, Measurement, current_case
 from deepeval_ext.metrics.objects import put
-from deepeval_ext.patching import find
+from deepeval_ext.notices import tell_once
+from deepeval_ext.patching import Kwargs, find
 from deepeval_ext.stock import AnyMetric, MetricData
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ class Cache(NamedTuple):
 
     store: Store
     keys: BatchKeys
+    reads: bool
     writes: bool
 
 
@@ -36,8 +39,24 @@ def opened(batch: Batch, classifiers: list[Any], reads: bool, writes: bool) -> I
     with closing(Store(where.home)) as store:
         if (reads or writes) and not where.read_only:
             hyperparameters = [batch.hyperparameters, _logged_hyperparameters(batch)]
-            batch.cache = Cache(store, BatchKeys(batch.metrics or [], classifiers, hyperparameters, reads), writes)
+            keys = BatchKeys(batch.metrics or [], classifiers, hyperparameters, reads)
+            batch.cache = Cache(store, keys, reads, writes)
         yield
+
+
+def switches_passed(passed: Callable[[str], Any], default_config: Any) -> tuple[bool, bool] | None:
+    """`use_cache` and `write_cache`, if the caller of `evaluate` or `evals_iterator` set them."""
+    if (config := passed("cache_config")) is not default_config and config:
+        return config.use_cache, config.write_cache
+    return (True, passed("write_cache")) if passed("use_cache") else None
+
+
+def turn_on(executors_options: Kwargs) -> None:
+    """Have DeepEval's executor ask for cached results, as under `deepeval test run -c`."""
+    if config := executors_options.get("cache_config"):
+        executors_options["cache_config"] = dataclasses.replace(config, use_cache=True)
+    elif "use_cache" in executors_options:
+        executors_options["use_cache"] = True
 
 
 def _logged_hyperparameters(batch: Batch) -> Any:
@@ -69,6 +88,13 @@ class Entries:
     def add(self, key: str | None, value: Any) -> None:
         if self._prefix and key and self.cache.writes:
             self._fresh[self._prefix + key] = value
+
+    def add_result(self, metric: AnyMetric, measurement: Measurement | None, result: MetricData) -> None:
+        """A metric that asks a judge is always run again, on the judge's replies."""
+        if result.error is None and not (measurement and measurement.may_have_asked):
+            if not (key := self.cache.keys.of_metric(metric)) and self.cache.reads:
+                tell_once(f"{type(metric).__name__} cannot be fingerprinted, so it is not cached")
+            self.add(key, result)
 
     def flush(self, case: Case) -> None:
         """After the case was cleaned, when all its secrets are known."""

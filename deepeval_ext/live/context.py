@@ -1,13 +1,17 @@
-"""Where the running code is: in which run, batch, case and measurement. Each holds its parent."""
+"""Where the running code is: in which run, batch, case, measurement and call of a judge. Each holds its parent."""
 
 import sys
+import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from itertools import count
 from typing import Any
 
+from deepeval_ext.live.judging import Judging
 from deepeval_ext.metrics.configuration import RUN_MODES, Configuration
 from deepeval_ext.metrics.copier import Copier
 from deepeval_ext.metrics.findings import Findings
@@ -15,16 +19,22 @@ from deepeval_ext.metrics.record import configuration_of, record_of
 from deepeval_ext.metrics.usage import JudgeCall
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.stock import AnyMetric, ApiCase
+from deepeval_ext.storage.journal import ledger_of
 from deepeval_ext.storage.recorder import Recorder
 
 _case_numbers = count()
+_stray_questions = 0
+"""How many were asked outside any measurement, as from a thread that a metric started without its context."""
 
 
 class Run:
     """What becomes one run file: a pytest invocation, or an `evaluate()` outside pytest."""
 
-    def __init__(self, recorder: Recorder, parent: "Run | None" = None) -> None:
+    def __init__(self, recorder: Recorder, parent: "Run | None" = None, *, has_workers: bool = False) -> None:
         self.recorder = recorder
+        home = None if recorder.destination.read_only else recorder.destination.home
+        ledger = ledger_of(home.journals, recorder.run_id) if home and has_workers else None
+        self.judging: Judging = parent.judging if parent else Judging(home, ledger)
         self.parent = parent
         """For an `evaluate()` that names a results folder of its own, the pytest run that it is also part of."""
         self.fields: dict[str, Any] = {}
@@ -59,6 +69,12 @@ class Batch:
         self.own_objects: list[AnyMetric] = []
         """In a sync run, the user's metrics that it measures on: all that no other thread's run is using."""
         self.cache: Any = None
+        self.cache_switches: tuple[bool, bool] | None = None
+        """`use_cache` and `write_cache`, if its caller set them."""
+        self.seconds_excused = 0.0
+        """How long its judges have kept it waiting for their quota. That is not part of any case's timeout."""
+        self._excused_until = 0.0
+        self._excusing = threading.Lock()
         self.open_cases: dict[Case, None] = {}
         self.has_cases = False
         self.seconds_blocked = defaultdict[str, float](float)
@@ -68,6 +84,10 @@ class Batch:
         self.is_over = False
         self._copiers: dict[int, Copier] = {}
 
+    @cached_property
+    def judging(self) -> Judging:
+        return self.run.judging if self.run else Judging()
+
     def copier(self, metric: AnyMetric) -> Copier:
         """The batch's own metrics are read once, when they are first needed."""
         if id(metric) in self._copiers:
@@ -76,6 +96,13 @@ class Batch:
         if any(metric is each for each in self.metrics or ()):
             self._copiers[id(metric)] = copier
         return copier
+
+    def excuse(self, since: float) -> None:
+        """Note a wait that lasted until now. Waits that overlap count once."""
+        with self._excusing:
+            now = time.monotonic()
+            self.seconds_excused += now - max(since, self._excused_until)
+            self._excused_until = now
 
     def close(self) -> None:
         # A finished asyncio task, or a thread, may keep its context and so this object.
@@ -102,6 +129,12 @@ class Case:
         self.is_listing_a_span = False
         """DeepEval is making results of a span's metrics, which it does before it measures them."""
         self.cache_entries: Any = None
+        self.replies: list[Any] = []
+        """Those of each of its measurements that asked a judge."""
+        self.sound_replies: list[Any] = []
+        """Those that are to be stored when it ends."""
+        self.sample_numbers: dict[str, int] = {}
+        """Its place among the run's like cases, for each question that a measurement began with."""
         self.any_answer = False
         """A metric returned or raised of its own accord, or a judge was paid."""
         self.cut_short = False
@@ -120,6 +153,7 @@ class Case:
         self.batch.open_cases.pop(self, None)
         del self.test_case, self.api_case
         self.unreported, self.stand_ins, self.classifications, self.spans = {}, {}, [], []
+        self.replies, self.sound_replies = [], []
 
 
 class Measurement:
@@ -129,7 +163,7 @@ class Measurement:
         self.metric = metric
         self.test_case = test_case
         self.is_async = is_async
-        scope = _scope.get()
+        scope = _place()
         self.outer = scope if isinstance(scope, Measurement) and not scope.is_finished else None
         """The measurement of the metric that holds this one."""
         self.case: Case | None = enclosing_case()
@@ -140,9 +174,38 @@ class Measurement:
         self.error: BaseException | None = None
         self.findings: Findings | None = None
         self.is_finished: bool = False
+        self.has_asked = False
+        self.sent = self.replayed = 0
+        """How many of its questions a judge answered, and how many the cache did."""
+        self.replies: Any = None
+        self.rubric: list[Any] | None = None
+        """While a GEval has its steps written, the replies to that."""
+        self._stray_questions = _stray_questions
+
+    @property
+    def may_have_asked(self) -> bool:
+        return self.has_asked or self._stray_questions != _stray_questions
+
+    def and_outer(self) -> Iterator["Measurement"]:
+        yield self
+        if self.outer:
+            yield from self.outer.and_outer()
 
 
-Scope = Batch | Case | Measurement
+class Asking:
+    """One call of a judge's `generate`, or of a method like it."""
+
+    def __init__(self) -> None:
+        self.outer = current_asking()
+        """The call of the judge that passed its question on to this one."""
+        self.place: Batch | Case | Measurement | None = _place()
+        self.costs: list[float | None] = []
+        """Of each request that was answered."""
+        self.before_request: Callable[[], None] | None = None
+        """Set while a `LangChainModel` sends. It raises if the request must not go out after all."""
+
+
+Scope = Batch | Case | Measurement | Asking
 _scope: ContextVar[Scope | None] = ContextVar("deepeval_ext", default=None)
 
 
@@ -160,14 +223,29 @@ def inside(scope: Scope | None) -> Iterator[None]:
         _scope.set(outer)  # not by token: a generator may be closed from another context than the one it began in
 
 
-def current_measurement() -> Measurement | None:
+def _place() -> Batch | Case | Measurement | None:
     scope = _scope.get()
+    return scope.place if isinstance(scope, Asking) else scope
+
+
+def current_asking() -> Asking | None:
+    scope = _scope.get()
+    return scope if isinstance(scope, Asking) else None
+
+
+def note_stray_question() -> None:
+    global _stray_questions
+    _stray_questions += 1
+
+
+def current_measurement() -> Measurement | None:
+    scope = _place()
     return scope if isinstance(scope, Measurement) else None
 
 
 def enclosing_case() -> Case | None:
     """The case that this code was started for, though it may have been handed in since."""
-    scope = _scope.get()
+    scope = _place()
     return scope.case if isinstance(scope, Measurement) else scope if isinstance(scope, Case) else None
 
 
@@ -177,7 +255,7 @@ def current_case() -> Case | None:
 
 
 def current_batch() -> Batch | None:
-    scope = _scope.get()
+    scope = _place()
     batch = scope if scope is None or isinstance(scope, Batch) else scope.batch
     return batch if batch and not batch.is_over else None
 

@@ -27,6 +27,8 @@ def fill_in(result: MetricData, metric: AnyMetric, measurement: Measurement | No
         findings = Findings(metric, {"evidence": evidence_of(metric, attributes(metric), failed=False)}, secrets)
     passed = result.error is None and result.success is not False
     result.extra = extra_of(params, findings, measurement.calls if measurement else (), passed, secrets) or None
+    if measurement and measurement.replayed and not measurement.sent and result.error is None:
+        result.extra, result.evaluation_cost = (result.extra or {}) | {"cached": True}, 0
 
 
 def without_extra(value: Any, is_result: bool = False) -> Any:

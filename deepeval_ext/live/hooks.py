@@ -10,7 +10,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from deepeval_ext.live import blocking, caching, context, extra, manager, measuring, outcomes, runs, saving
+from deepeval_ext.live import blocking, caching, context, extra, manager, measuring, outcomes, replaying, runs, saving
 from deepeval_ext.live.context import Batch, Case
 from deepeval_ext.live.instrument import instrument
 from deepeval_ext.metrics.objects import is_metric
@@ -60,6 +60,7 @@ def _new_batch(wrapped: Any, args: Args, kwargs: Kwargs) -> Batch:
     batch = runs.batch_in_the_shared_run() if passed("_skip_reset") else runs.batch_of_its_own(passed("display_config"))
     if isinstance(passed("hyperparameters"), dict):
         batch.hyperparameters = passed("hyperparameters")
+    batch.cache_switches = caching.switches_passed(passed, default_config=argument(wrapped, (), {}, "cache_config"))
     return batch
 
 
@@ -90,6 +91,7 @@ def _save_the_open_cases(batch: Batch, error: BaseException) -> None:
         if batch.run and (case.any_answer or case.spans) and not batch.run.recorder.cannot_save:
             with context.inside(case):
                 saving.save(case, case.api_case, raised=error)
+        replaying.case_ended(case)
         case.close()
 
 
@@ -121,10 +123,13 @@ def _executing(wrapped: Any, args: Args, kwargs: Kwargs) -> Iterator[Batch]:
         for metric in batch.metrics:
             instrument(type(metric))  # it may have been built before the import
         if is_applied("cache"):
+            if is_asked_for := bool((plugin := runs.pytest_plugin()) and plugin.wants_cache):
+                caching.turn_on(kwargs)
             config = passed("cache_config")
             reads, writes = (
                 (config.use_cache, config.write_cache) if config else map(passed, ("use_cache", "save_to_disk"))
             )
+            writes = writes or (is_asked_for and batch.is_assertion)
             steps.enter_context(caching.opened(batch, passed("classifiers") or [], reads, writes))
         yield batch
 
@@ -193,8 +198,8 @@ def create_metric_data(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs)
     result = wrapped(outcomes.as_measured(metric, measurement, case))
     if is_applied("extra"):
         extra.fill_in(result, metric, measurement, case)
-    if entries and result.error is None:
-        entries.add(entries.cache.keys.of_metric(metric), result)
+    if entries:
+        entries.add_result(metric, measurement, result)
     return result
 
 
@@ -223,6 +228,7 @@ def update_test_run(wrapped: Any, test_run_manager: Any, args: Args, kwargs: Kwa
             api_case = saving.save(case, api_case)
         if case.cache_entries:
             case.cache_entries.flush(case)
+        replaying.case_ended(case)
     finally:
         case.close()
     return wrapped(api_case, test_case)

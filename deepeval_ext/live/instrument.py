@@ -1,4 +1,4 @@
-"""Wrapping `__init__`, `measure` and `a_measure` of metric classes, as each class is first used.
+"""Wrapping `__init__`, `measure` and `a_measure` of metric classes, and `generate` of judges, as each is first used.
 
 These wrappers are plain functions, not wrapt's: they sit on users' classes, whose bound methods must still
 deep-copy, and which cloudpickle may pickle by value.
@@ -7,16 +7,16 @@ deep-copy, and which cloudpickle may pickle by value.
 import functools
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from types import FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from deepeval_ext.live import measuring
+from deepeval_ext.live import measuring, model_classes
 from deepeval_ext.metrics.building import initialise, under_construction
-from deepeval_ext.metrics.objects import is_metric, metric_bases
-from deepeval_ext.patching import Unavailable, find
+from deepeval_ext.metrics.objects import is_judge, is_metric, judge_bases, metric_bases
+from deepeval_ext.patching import Args, Kwargs, Unavailable, find
 
 _BASES = ("BaseMetric", "BaseConversationalMetric", "BaseMultimodalMetric")
 _HANDLERS: dict[str, Callable[..., Any]] = {
@@ -35,22 +35,33 @@ def instrument(cls: type) -> None:
         function = getattr(cls, name, None)
         if not isinstance(function, FunctionType) or _is_ours(function) or hasattr(function, "mock"):
             continue  # an autospecced mock is a function too, and counts its calls on itself
-        with _lock:
-            owner = next(base for base in cls.__mro__ if name in vars(base))
-            member = vars(owner)[name]
-            if not isinstance(member, staticmethod) and not _is_ours(member):  # another thread may have been first
-                setattr(owner, name, _wrap(name, function, member))
-                _wrapped.setdefault(owner, set()).add(name)
+        _put_wrapper(next(base for base in cls.__mro__ if name in vars(base)), name, function)
 
 
-def _remove_all() -> None:
-    """A wrapper that someone has since covered stays, and does nothing while no class counts as a metric."""
+def _instrument_judge(cls: type) -> None:
+    for owner in cls.__mro__:
+        if owner not in judge_bases and not owner.__module__.startswith("deepeval_ext."):
+            for name in vars(owner).keys() & model_classes.METHODS:
+                if type(function := vars(owner)[name]) is FunctionType and not hasattr(function, "mock"):
+                    _put_wrapper(owner, name, function)
+
+
+def _put_wrapper(owner: type, name: str, function: Callable[..., Any]) -> None:
+    with _lock:
+        member = vars(owner)[name]
+        if not isinstance(member, staticmethod) and not _is_ours(member):  # another thread may have been first
+            setattr(owner, name, _wrap(name, function, member))
+            _wrapped.setdefault(owner, set()).add(name)
+
+
+def _remove_all(methods: Iterable[str]) -> None:
+    """A wrapper that someone has since covered stays, and does nothing while no class counts as a metric or judge."""
     with _lock:
         for owner, names in list(_wrapped.items()):
-            for name in names:
+            for name in names.intersection(methods):
+                names.remove(name)
                 if _is_ours(function := vars(owner).get(name)):
                     setattr(owner, name, getattr(function, _MARK)[0])
-        _wrapped.clear()
 
 
 def _is_ours(function: Any) -> bool:
@@ -65,7 +76,7 @@ def _wrap(name: str, function: Callable[..., Any], member: Any) -> Callable[...,
 
     async def awaitable(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        return await _call("a_measure", function, self, args, kwargs)
+        return await _call(name, function, self, args, kwargs, is_async=True)
 
     is_async = name == "a_measure" or inspect.iscoroutinefunction(function)
     wrapper = functools.wraps(function)(awaitable if is_async else plain)
@@ -73,11 +84,15 @@ def _wrap(name: str, function: Callable[..., Any], member: Any) -> Callable[...,
     return wrapper
 
 
-def _call(name: str, function: Callable[..., Any], self: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call(
+    name: str, function: Callable[..., Any], self: Any, args: Args, kwargs: Kwargs, is_async: bool = False
+) -> Any:
     __tracebackhide__ = True
-    if not is_metric(self) or id(self) in under_construction:
+    if name not in _HANDLERS and is_judge(self):
+        return (model_classes.a_call if is_async else model_classes.call)(function, self, args, kwargs)
+    if name not in _HANDLERS or not is_metric(self) or id(self) in under_construction:
         return function(self, *args, **kwargs)
-    return _HANDLERS[name](function, self, args, kwargs)
+    return _HANDLERS["a_measure" if is_async else name](function, self, args, kwargs)
 
 
 def _watch_construction(base: type) -> None:
@@ -86,10 +101,12 @@ def _watch_construction(base: type) -> None:
         create = super(base, cls).__new__  # type: ignore[arg-type]
         if (args or kwargs) and cls.__init__ is object.__init__ and cls.__new__ is __new__ and create is object.__new__:
             raise TypeError(f"{cls.__name__}() takes no arguments")
-        metric = create(cls) if create is object.__new__ else create(cls, *args, **kwargs)
-        if is_metric(metric):
+        made = create(cls) if create is object.__new__ else create(cls, *args, **kwargs)
+        if is_metric(made):
             instrument(cls)
-        return metric
+        if is_judge(made):
+            _instrument_judge(cls)
+        return made
 
     # Deleting a `__new__` leaves the class unable to take arguments, so this one stays after `revert()`, inert.
     if base not in _watched:
@@ -101,8 +118,21 @@ def watch_metrics(undo: ExitStack) -> None:
     bases = [base for name in _BASES if (base := find(name, "metrics"))]
     if not bases or not all(hasattr(base, "a_measure") for base in bases):
         raise Unavailable("it has no BaseMetric with an a_measure")
-    undo.callback(_remove_all)
+    undo.callback(_remove_all, _HANDLERS)
     undo.callback(metric_bases.clear)
     metric_bases.extend(bases)
     for base in bases:
         _watch_construction(base)
+
+
+def watch_judges(undo: ExitStack) -> None:
+    if not (base := find("DeepEvalBaseLLM", "models")):
+        raise Unavailable("it has no DeepEvalBaseLLM")
+    undo.callback(_remove_all, model_classes.METHODS)
+    undo.callback(judge_bases.clear)
+    judge_bases.append(base)
+    _watch_construction(base)
+    classes = [base]
+    for cls in classes:  # a judge may have been built before the import
+        classes += cls.__subclasses__()
+        _instrument_judge(cls)

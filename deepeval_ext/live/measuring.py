@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from deepeval_ext.live import blocking, context
+from deepeval_ext.live import blocking, context, replaying
 from deepeval_ext.live.context import Batch, Case, Measurement
 from deepeval_ext.metrics.configuration import RESULTS
 from deepeval_ext.metrics.findings import Findings, evidence_of, params_of
@@ -127,7 +127,9 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[None]:
             yield
             for check in checks:
                 check(measurement)
+        replaying.measured(measurement, None)
     except BaseException as error:
+        replaying.measured(measurement, error)
         measurement.error = error if reports_to else None  # its traceback would keep the metric alive
         raise
     finally:

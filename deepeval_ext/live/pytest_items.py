@@ -28,6 +28,10 @@ def describe(item: pytest.Item, secrets: Secrets) -> PytestItem:
     return PytestItem.model_validate({"nodeId": node_id, **repeat, **({"params": params} if params else {})})
 
 
+def repeat_of(item: pytest.Item | None) -> int:
+    return int(item.callspec.params.get(_REPEAT, 0)) if item and hasattr(item, "callspec") else 0
+
+
 def _short_form(item: Any, name: str, value: Any) -> Any:
     """A value that cases can be grouped by. Anything else is called what pytest calls it: `case3`."""
     if (

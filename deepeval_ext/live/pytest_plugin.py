@@ -24,9 +24,10 @@ class Plugin:
     def __init__(self, invocation: Any) -> None:
         """`invocation` is the entry point's, which has followed the tests since before the package was imported."""
         self.directory = invocation.directory
+        self.wants_cache: bool = invocation.config.getoption("eval_cache")
         self._invocation = invocation
         self._worker_output: dict[str, Any] | None = getattr(invocation.config, "workeroutput", None)
-        self._run: Run | None = None
+        self.started_run: Run | None = None
         self._positions: dict[pytest.Item, int] = {}
         self._attempt_with_cases = ""
         self._junit_cases: list[Case] = []
@@ -37,11 +38,16 @@ class Plugin:
         """Names the current try of the current test. Empty between tests."""
         return str(self._invocation.attempt) if self._invocation.item else ""
 
+    @property
+    def repeat(self) -> int:
+        """How many times pytest-repeat has come to the current test before."""
+        return pytest_items.repeat_of(self._invocation.item)
+
     def run(self) -> Run:
-        if self._run is None:
+        if self.started_run is None:
             recorder = Recorder(runs.destination(self.directory), self._invocation.run_id, self._invocation.started_at)
-            self._run = runs.start(recorder, rescues=self._worker_output is None)
-        return self._run
+            self.started_run = runs.start(recorder, is_worker=self._worker_output is not None)
+        return self.started_run
 
     def begin(self, session: pytest.Session) -> None:
         """Refuse an unusable results folder before any test has run."""
@@ -89,18 +95,20 @@ class Plugin:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         item, outcome = self._invocation.item, _outcome(report)
-        if not (self._run and item and outcome):
+        if not (self.started_run and item and outcome):
             return
         event = {"attempt": self.attempt, "outcome": outcome}
+        if report.failed and self.started_run.judging.out_of_quota:
+            item.session.shouldfail = "deepeval-ext: a judge's quota is used up"
         try:
-            if self._run.recorder.cannot_save:
+            if self.started_run.recorder.cannot_save:
                 item.session.shouldfail = "deepeval-ext: results cannot be saved"
             elif outcome in ("failed", "error"):
                 secrets = Secrets.of_environment()
                 node_id = pytest_items.describe(item, secrets).node_id
-                self._run.recorder.add(event | _failure(node_id, self._position(item), report, secrets))
+                self.started_run.recorder.add(event | _failure(node_id, self._position(item), report, secrets))
             elif outcome == "rerun" or self.attempt == self._attempt_with_cases:
-                self._run.recorder.add(event)
+                self.started_run.recorder.add(event)
         except SaveError as error:
             item.session.shouldfail = f"deepeval-ext: {error}"
 
@@ -108,9 +116,9 @@ class Plugin:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         was_stopped = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
         is_complete = not (was_stopped or session.shouldfail or session.shouldstop or _stopped_by_xdist(session))
-        if self._run:
+        if self.started_run:
             try:
-                self._end(self._run, "complete" if is_complete else "interrupted")
+                self._end(self.started_run, "complete" if is_complete else "interrupted")
             except SaveError as error:
                 self._error = str(error)
         if self._error:
@@ -119,7 +127,10 @@ class Plugin:
     def _end(self, run: Run, status: str) -> None:
         recorder = run.recorder
         runs.note_shared_fields(run)
+        run.judging.close()
         if self._worker_output is not None:
+            if run.judging.tally:
+                recorder.add({"tally": run.judging.tally})
             for notice in take_untold():
                 recorder.add({"notice": notice})
             if self._invocation.is_remote or recorder.destination.read_only:
@@ -140,8 +151,8 @@ class Plugin:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._error:
             terminalreporter.line(f"deepeval-ext: {self._error}", red=True)
-        if self._run and self._run not in runs.after_pytest:
-            for line in runs.closing_lines(self._run):
+        if self.started_run and self.started_run not in runs.after_pytest:
+            for line in runs.closing_lines(self.started_run):
                 terminalreporter.line(line)
 
 

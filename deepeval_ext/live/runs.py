@@ -13,7 +13,8 @@ from typing import Any
 from weakref import WeakSet
 
 from deepeval_ext.live import manager
-from deepeval_ext.live.context import Batch, Run
+from deepeval_ext.live.context import Batch, Run, current_batch
+from deepeval_ext.live.judging import Judging, summary
 from deepeval_ext.notices import take_untold, tell_once
 from deepeval_ext.patching import find, is_applied, shortfalls
 from deepeval_ext.results.secrets import Secrets
@@ -31,6 +32,7 @@ after_pytest: list[Run] = []
 _lock = threading.RLock()
 _unfinished: set[Run] = set()
 _script: Run | None = None
+_outside_any_run = Judging()
 _script_folder = Path.cwd()
 _main_process = None if multiprocessing.parent_process() else os.getpid()
 # The workers of a pool inherit this key however they are started, and no other process has it.
@@ -41,6 +43,21 @@ def pytest_plugin() -> Any:
     """The plugin of the pytest invocation that this code runs in, or None."""
     entry_point = sys.modules.get("_deepeval_ext_pytest")
     return entry_point.invocations[-1].wake() if entry_point and entry_point.invocations else None
+
+
+def current_judging() -> Judging:
+    """That of the run that this code is part of. A thread with no context is taken for part of the only one."""
+    if batch := current_batch():
+        return batch.judging
+    plugin = pytest_plugin()
+    candidates: list[Run] = [plugin.started_run] if plugin and plugin.started_run else list(_unfinished)
+    return candidates[0].judging if len(candidates) == 1 else _outside_any_run
+
+
+def is_in_a_run() -> bool:
+    """Not so for a direct call in a script or a notebook, which may come hours after the last."""
+    plugin = pytest_plugin()
+    return bool(current_batch() or (plugin and plugin.started_run))
 
 
 def project_folder() -> Path:
@@ -71,14 +88,14 @@ def _local_store() -> Any:
         return None
 
 
-def start(recorder: Recorder, parent: Run | None = None, *, rescues: bool = True) -> Run:
+def start(recorder: Recorder, parent: Run | None = None, *, is_worker: bool = False) -> Run:
     """The journal is opened at once, so that a run that is killed before its first case still leaves word."""
     recorder.destination = where = recorder.destination.usable()
-    if rescues and where.folder and not where.read_only:
+    if not is_worker and where.folder and not where.read_only:
         for line in recover(where, but=[recorder.run_id, _script_id]):
             tell_once(line)
     recorder.add_lines([])
-    return Run(recorder, parent)
+    return Run(recorder, parent, has_workers=is_worker)
 
 
 def batch_in_the_shared_run(*, is_assertion: bool = False) -> Batch:
@@ -158,6 +175,8 @@ def _finish(run: Run, status: str) -> None:
         if run not in _unfinished:
             return
         _unfinished.remove(run)
+    if not run.parent:
+        run.judging.close()
     run.recorder.finish(status)
 
 
@@ -196,6 +215,8 @@ def _finish_the_rest() -> None:
 def closing_lines(run: Run) -> list[str]:
     """What to print at the end of a run."""
     lines = take_untold() if not run.parent else []
+    if not run.parent and (calls := summary(run.judging.tally + run.recorder.workers_tally)):
+        lines.append(calls)
     if path := run.recorder.saved_as:
         cut_short = "" if run.recorder.status == "complete" else " (the run was cut short)"
         lines.append(f"Results saved to {run.recorder.destination.home.shorten(path)}{cut_short}")

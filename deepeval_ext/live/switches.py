@@ -1,9 +1,9 @@
-"""The seams that hooks.py wraps, and the four patches that switch its steps on."""
+"""The seams that hooks.py wraps, and the patches that switch its steps on."""
 
 from functools import partial
 
 from deepeval_ext.live import extra, hooks, manager
-from deepeval_ext.live.instrument import watch_metrics
+from deepeval_ext.live.instrument import watch_judges, watch_metrics
 from deepeval_ext.patching import Patch, Seam
 
 _essential = partial(Seam, essential=True)
@@ -63,6 +63,13 @@ SWITCHES = (
         alters=("global_test_run_manager",),
         needs=("measurements",),
         required=True,
+    ),
+    Patch(
+        name="judge_calls",
+        purpose="The calls of every model class are counted, held to a budget and, with the cache on, replayed",
+        setup=watch_judges,
+        alters=("DeepEvalBaseLLM.__new__",),
+        needs=("measurements",),
     ),
     Patch(
         name="cache",

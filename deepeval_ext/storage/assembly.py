@@ -7,8 +7,10 @@
 | `case` | A finished case, with its `position`, its `source`, and the `attempt` of its test |
 | `outcome` | How one phase of an `attempt` ended. If it failed, also the `test` and its `error` |
 | `notice` | What an xdist worker has to tell the user |
+| `tally` | An xdist worker's count of its judges' calls |
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -34,6 +36,7 @@ class Assembly:
         self.start: dict[str, Any] = {}
         self.last_event_at = 0.0
         self.notices: list[str] = []
+        self.tally: Counter[str] = Counter()
         self._entries: list[_Entry] = []
         self._fields: dict[str | None, dict[str, Any]] = {}
         self._outcomes: dict[str | None, str] = {}
@@ -57,6 +60,8 @@ class Assembly:
                 self._failures.append(event)
         elif "notice" in event:
             self.notices.append(event["notice"])
+        elif "tally" in event:
+            self.tally.update(event["tally"])
         elif "start" in event:
             self.start = event["start"] | self.start
 

@@ -61,6 +61,10 @@ def files_of(folder: Path, run_id: str = "*") -> list[Path]:
     return sorted(folder.glob(f"{run_id}.*.jsonl"))
 
 
+def ledger_of(folder: Path, run_id: str) -> Path:
+    return folder / f"{run_id}.ledger"
+
+
 def read(files: Iterable[Path]) -> Iterator[bytes]:
     for path in files:
         with path.open("rb") as file:
@@ -72,6 +76,8 @@ def discard(files: Iterable[Path]) -> None:
         path.unlink(missing_ok=True)
         with suppress(OSError):  # Windows keeps a lock file that is still open; without its journal it is inert
             path.with_suffix(".lock").unlink()
+        with suppress(OSError):
+            ledger_of(path.parent, path.name.partition(".")[0]).unlink()
 
 
 def abandoned(folder: Path, but: Collection[str]) -> Iterator[list[Path]]:

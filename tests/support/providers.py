@@ -80,16 +80,27 @@ def plausible(request, **values):
     return make(request.schema, "") if request.schema else "yes"
 
 
+def too_many(seconds=None, quota="GenerateRequestsPerMinutePerProjectPerModel", in_header=False, code=429):
+    """A 429 to raise in `answer`. It gives the wait as Gemini does, or in `Retry-After` as the others do."""
+    details = [{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]}]
+    if seconds and not in_header:
+        details.append({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{seconds}s"})
+    error = {"code": code, "status": "RESOURCE_EXHAUSTED", "message": "Quota exceeded.", "details": details}
+    return wire_formats.Refused(429, {"error": error}, {"Retry-After": seconds} if seconds and in_header else {})
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # connections are kept, as the providers keep them
     disable_nagle_algorithm = True
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        headers = {}
         try:
             status, payload = 200, self.server.respond(self.path, body)
         except wire_formats.Refused as refused:
-            status, payload = refused.args
+            status, payload, *more = refused.args
+            headers = dict(*more)
         except Exception as error:
             status, payload = 400, {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": repr(error)}}
         is_stream = isinstance(payload, str | bytes)
@@ -97,6 +108,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
         self.send_header("Content-Length", str(len(data)))
+        for name, value in headers.items():
+            self.send_header(name, value)
         if self.path.endswith("/invoke"):
             self.send_header("X-Amzn-Bedrock-Input-Token-Count", INPUT_TOKENS)
             self.send_header("X-Amzn-Bedrock-Output-Token-Count", OUTPUT_TOKENS)

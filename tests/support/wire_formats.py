@@ -17,7 +17,7 @@ INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 
 
 class Refused(Exception):
-    """An HTTP status, and the body that goes with it."""
+    """An HTTP status, the body that goes with it, and perhaps headers."""
 
 
 def _parts(messages):
