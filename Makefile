@@ -32,6 +32,8 @@ test-local-model: .venv/judge-local.done
 	$(BIN)/python -m pytest -q -m slow tests/judge/test_local_model.py
 
 bench: .venv/dev.done
+	$(BIN)/python benchmarks/edit_loop.py
+	$(BIN)/python benchmarks/quota.py
 	$(BIN)/python benchmarks/runs.py
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/judge.py
