@@ -111,6 +111,8 @@ def merge(named: list[Path], output: Path) -> None:
     _say(f"{counted(len(merged.run.cases), 'case')} from {counted(len(shards), 'file')}: {output}")
     if merged.replaced:
         _say(f"{counted(merged.replaced, 'case')} that a later run measured again moved to supersededTestCases.")
+    if merged.withdrawn:
+        _say(f"{counted(merged.withdrawn, 'case')} whose test crashed in a later run moved to supersededTestCases.")
     if merged.copies:
         _say(f"{counted(merged.copies, 'case')} given more than once counted once.")
     if merged.run.info.status == "interrupted":

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
+from deepeval_ext.results.escapes import unescaped
 from deepeval_ext.results.labels import labels
 from deepeval_ext.results.record import Number, Record, Text, as_text
 
@@ -30,7 +31,7 @@ class MetricResult(Record):
     verbose_logs: Text = None
     extra: dict[str, Any] | None = Field(
         default=None,
-        description="`params`, `breakdown`, `evidence`, `judge` and `cached`, under the metric's own `extra`, "
+        description="The layer's keys, such as `params` and `evidence`, under the metric's own `extra`, "
         "whose keys win and may have any shape.",
     )
 
@@ -47,6 +48,11 @@ class MetricResult(Record):
         """The constructor arguments of the metric; empty in a stock file."""
         params = self.extra.get("params") if self.extra else None
         return params if isinstance(params, dict) else {}
+
+    @property
+    def nothing_judged(self) -> bool:
+        """Whether the metric found nothing to judge, such as no claims in a refusal, and gave its default score."""
+        return self.extra is not None and self.extra.get("nothingJudged") is True
 
 
 class DerivedResult(MetricResult):
@@ -263,8 +269,8 @@ class Case(Measured):
 
     @property
     def given_name(self) -> str | None:
-        """The name, unless DeepEval made it up from the case's position."""
-        return None if not self.name or _GENERATED_NAME.fullmatch(self.name) else self.name
+        """The name without pytest's escapes, unless DeepEval made it up from the case's position."""
+        return None if not self.name or _GENERATED_NAME.fullmatch(self.name) else unescaped(self.name)
 
     def said_by(self, role: str) -> list[str]:
         return [turn.content or "" for turn in self.turns or () if turn.role == role]

@@ -1,18 +1,19 @@
 """Joining the runs of CI shards into one run, in which no case counts twice."""
 
+import re
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from datetime import datetime, timezone
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import Case
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.reader import time_saved
+from deepeval_ext.results.run import FailedTest, Run
 
-_NEVER = datetime.min.replace(tzinfo=timezone.utc)
 _CASE_FIELDS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "failed_tests"}
 _TOTALS = {"metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
 
@@ -26,38 +27,79 @@ class Merged:
     run: Run
     replaced: int
     """Cases that a later shard measured again."""
+    withdrawn: int
+    """Cases whose test a later shard ran again, only to fail outside any metric."""
     copies: int
     """Cases that were given more than once."""
+
+
+class _Shard(NamedTuple):
+    """What counts of one run."""
+
+    run: Run
+    cases: list[Case]
+    failures: list[FailedTest]
 
 
 def merge(shards: Mapping[Path, Run]) -> Merged:
     _refuse_mixed_commits(shards)
     # The latest first. A merged run comes before the shard that it ends with.
-    runs = sorted(shards.values(), key=_recency)[::-1]
+    runs = [run for _, run in sorted(shards.items(), key=lambda shard: _recency(*shard))][::-1]
     owners: dict[Hashable, Run] = {}
     known: dict[Hashable, list[Case]] = {}
-    kept: list[tuple[Run, list[Case]]] = []
+    later_tests: dict[str, _LaterTests] = defaultdict(_LaterTests)
+    kept: list[_Shard] = []
     superseded: list[tuple[Run, Case]] = []
-    replaced = copies = 0
+    replaced = withdrawn = copies = 0
     for run in runs:
         fresh = _not_yet_known(run, known)
-        counted = []
+        # Shards of a matrix run the same tests under other hyperparameters, and are no retries of each other.
+        later = later_tests[repr(sorted((run.hyperparameters or {}).items()))]
+        counted, withdrawn_before = [], withdrawn
         for key, case in _identify(run):
             if id(case) not in fresh:
                 copies += 1
-            elif owners.setdefault(key, run) is run:
-                counted.append(case)
-            else:
+            elif owners.get(key, run) is not run:
                 superseded.append((run, case))
                 replaced += 1
+            elif case.pytest and later.failed.intersection(_with_parents(case.pytest.node_id)):
+                superseded.append((run, case))
+                withdrawn += 1
+            else:
+                owners[key] = run
+                counted.append(case)
         superseded += [(run, case) for case in run.superseded_test_cases if id(case) in fresh]
-        if counted or not run.cases:
-            kept.insert(0, (run, counted))
-    return Merged(_joined(kept, superseded, runs[::-1]), replaced, copies)
+        # A test with no cases leaves no trace of passing, so only a retry of the whole shard clears its failure.
+        was_retried = run.cases and not counted and withdrawn == withdrawn_before and later.was_complete
+        failures = [] if was_retried else [test for test in run.failed_tests if test.node_id not in later.ran]
+        if counted or failures or not (run.cases or run.failed_tests):
+            kept.insert(0, _Shard(run, counted, failures))
+        later.add(run)
+    return Merged(_joined(kept, superseded, runs[::-1]), replaced, withdrawn, copies)
 
 
-def _recency(run: Run) -> tuple[datetime, bool]:
-    return run.info.finished_at or run.info.started_at or _NEVER, bool(run.info.merged_from)
+@dataclass
+class _LaterTests:
+    """The node IDs that the shards after this one have run."""
+
+    ran: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    was_complete: bool = False
+
+    def add(self, run: Run) -> None:
+        failed = {test.node_id for test in run.failed_tests} - self.ran
+        self.failed |= failed
+        self.ran |= failed | {node for case in run.cases if case.pytest for node in _with_parents(case.pytest.node_id)}
+        self.was_complete |= run.info.status == "complete"
+
+
+def _with_parents(node_id: str) -> list[str]:
+    """A test's node ID and those of its folders, file and class, any of which may fail to be collected."""
+    return [node_id, *(node_id[: separator.start()] for separator in re.finditer("::|/", node_id.partition("[")[0]))]
+
+
+def _recency(path: Path, run: Run) -> tuple[datetime, bool]:
+    return run.info.finished_at or run.info.started_at or time_saved(path), bool(run.info.merged_from)
 
 
 def _refuse_mixed_commits(shards: Mapping[Path, Run]) -> None:
@@ -98,12 +140,8 @@ def _identify(run: Run) -> list[tuple[Hashable, Case]]:
 def _key(run: Run, case: Case) -> Hashable:
     # A test that crashed has no metrics, and its retry has them: they tell cases apart only outside pytest.
     source = case.pytest.node_id if case.pytest else repr([(r.name, r.params) for _, r in case.results()])
-    setting = repr((case.context, case.scenario, sorted(_hyperparameters(run, case).items())))
+    setting = repr((case.context, case.scenario, sorted(run.hyperparameters_of(case).items())))
     return source, case.given_name, case.question, case.expected_output, setting
-
-
-def _hyperparameters(run: Run, case: Case) -> dict[str, Any]:
-    return case.hyperparameters or run.hyperparameters or {}
 
 
 def _same(case: Case, other: Case) -> bool:
@@ -111,8 +149,8 @@ def _same(case: Case, other: Case) -> bool:
     return case.__dict__ | {"hyperparameters": None} == other.__dict__ | {"hyperparameters": None}
 
 
-def _joined(kept: list[tuple[Run, list[Case]]], superseded: list[tuple[Run, Case]], given: list[Run]) -> Run:
-    runs = [run for run, _ in kept]
+def _joined(kept: list[_Shard], superseded: list[tuple[Run, Case]], given: list[Run]) -> Run:
+    runs = [shard.run for shard in kept]
     shared = _agreed([run.hyperparameters or {} for run in runs], in_all=True)
     own_fields = _CASE_FIELDS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
     fields = {
@@ -123,10 +161,10 @@ def _joined(kept: list[tuple[Run, list[Case]]], superseded: list[tuple[Run, Case
     }
 
     def moved(run: Run, case: Case) -> Case:
-        return case.model_copy(update={"hyperparameters": _hyperparameters(run, case)})
+        return case.model_copy(update={"hyperparameters": run.hyperparameters_of(case)})
 
-    counted = [moved(run, case) for run, cases in kept for case in cases]
-    failures = [failure for run in runs for failure in run.failed_tests]
+    counted = [moved(run, case) for run, cases, _ in kept for case in cases]
+    failures = [failure for shard in kept for failure in shard.failures]
     return build_run(fields, counted, [moved(run, case) for run, case in superseded], failures)
 
 

@@ -34,7 +34,7 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     if "run" not in document:
         # Stock deletes its temp file when a run ends, so one that is still there is of a run that did not.
         status = "interrupted" if path.name.endswith("temp_test_run_data.json") else "complete"
-        document["run"] = {"status": status, "finishedAt": time_saved(path)}
+        document["run"] = {"status": status, **({"finishedAt": time} if (time := time_in_name(path)) else {})}
     try:
         return Run.model_validate(document)
     except ValidationError as error:
@@ -43,12 +43,17 @@ def load_run(path: str | os.PathLike[str]) -> Run:
         raise RunFileError(f"{path} is not a valid run file: {place.lstrip('.')}: {first['msg']}") from None
 
 
-def time_saved(path: Path) -> datetime:
-    """The local time in a run file's name, which outlives copying, or else the time of its last change."""
+def time_in_name(path: Path) -> datetime | None:
+    """The local time in a run file's name, which outlives copying."""
     if stamp := STAMPED_NAME.fullmatch(path.name):
         with suppress(ValueError):
             return datetime.strptime(stamp[1], "%Y%m%d_%H%M%S").astimezone()
-    return datetime.fromtimestamp(path.stat().st_mtime).astimezone()
+    return None
+
+
+def time_saved(path: Path) -> datetime:
+    """For ordering files, never for showing: a checkout or a download resets the date that this falls back on."""
+    return time_in_name(path) or datetime.fromtimestamp(path.stat().st_mtime).astimezone()
 
 
 def _parse(path: Path) -> Any:

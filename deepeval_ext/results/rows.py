@@ -1,7 +1,7 @@
 """A run as a table: one record per metric result."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from deepeval_ext.results.case import Case
@@ -10,13 +10,15 @@ from deepeval_ext.results.case import Case
 _SPREAD = {"params", "metadata", "hyperparameters", "extra", "extra.breakdown", "extra.evidence", "extra.judge"}
 
 
-def records(cases: list[Case], run_id: str | None, hyperparameters: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+def records(
+    cases: list[Case], run_id: str | None, hyperparameters_of: Callable[[Case], dict[str, Any]]
+) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(cases, 1):
         for label, place, result in case.labelled_results():
             params = result.params
             yield {
                 "case": number,
-                "name": case.name,
+                "name": case.given_name or case.name,
                 "case_status": case.status,
                 "input": case.question,
                 "actual_output": case.answer,
@@ -41,7 +43,7 @@ def records(cases: list[Case], run_id: str | None, hyperparameters: dict[str, An
                 "params": params,
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},
-                "hyperparameters": case.hyperparameters or hyperparameters or {},
+                "hyperparameters": hyperparameters_of(case),
             }
 
 

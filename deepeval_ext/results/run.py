@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from deepeval_ext.results.case import Case
+from deepeval_ext.results.escapes import unescaped
 from deepeval_ext.results.record import Moment, Number, Record, Text
 from deepeval_ext.results.rows import flatten, records
 
@@ -21,7 +22,7 @@ class Git(Record):
 
 
 class RunInfo(Record):
-    """When and where a run was made. For a stock file, `status` and `finishedAt` come from its name and date."""
+    """When and where a run was made. For a stock file, `status` and `finishedAt` come from its name."""
 
     model_config = ConfigDict(json_schema_extra={"required": ["id", "status"]})
 
@@ -42,6 +43,11 @@ class FailedTest(Record):
     node_id: str
     outcome: str = Field(description="failed, or error for a fixture or for collection")
     error: Text = None
+
+    @property
+    def name(self) -> str:
+        """The node ID without pytest's escapes."""
+        return unescaped(self.node_id)
 
 
 class MetricScores(Record):
@@ -96,13 +102,22 @@ class Run(Record):
         """The cases that count: single-turn ones, then conversations."""
         return self.test_cases + self.conversational_test_cases
 
+    @property
+    def is_stock(self) -> bool:
+        """Whether DeepEval made it without the layer, so that it has no params and one set of hyperparameters."""
+        shards = self.info.merged_from
+        return all("schemaVersion" not in shard for shard in shards) if shards else self.schema_version is None
+
+    def hyperparameters_of(self, case: Case) -> dict[str, Any]:
+        return case.hyperparameters or self.hyperparameters or {}
+
     def rows(self) -> list[dict[str, Any]]:
         """One flat dict per metric result, for `pandas.DataFrame(run.rows())`."""
         return [flatten(record) for record in self.records()]
 
     def records(self) -> Iterator[dict[str, Any]]:
         """`rows()`, with `params`, `extra`, `metadata` and `hyperparameters` as dicts."""
-        return records(self.cases, self.info.id, self.hyperparameters)
+        return records(self.cases, self.info.id, self.hyperparameters_of)
 
 
 def unexplained(failures: Iterable[FailedTest], cases: list[Case]) -> list[FailedTest]:

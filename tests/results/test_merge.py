@@ -2,7 +2,8 @@ import json
 import shutil
 from pathlib import Path
 
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, case, cli, result, save
+import pytest
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, case, cli, crashed, result, save
 from sandbox import read_strict
 
 
@@ -51,12 +52,58 @@ def test_a_merged_run_and_its_own_shard_count_once():
 
 
 def test_a_retry_replaces_the_earlier_attempt_in_any_order():
-    crashed = shard("one", [case("test_a", test="test_a", status="errored", success=False)], status="interrupted")
+    first = shard("one", [case("test_a", test="test_a", status="errored", success=False)], status="interrupted")
     retry = shard("retry", [passing("test_a"), passing("test_b")], minute=5)
-    for order in [(crashed, retry), (retry, crashed)]:
+    for order in [(first, retry), (retry, first)]:
         run = merged(*order)
         assert (run["testPassed"], run["testFailed"], run["run"]["status"]) == (2, 0, "complete")
         assert [each["status"] for each in run["supersededTestCases"]] == ["errored"]
+
+
+def failed_tests(run):
+    return [test["nodeId"].partition("::")[2] for test in run["failedTests"]]
+
+
+@pytest.mark.parametrize(("test", "left"), [("test_a", ["test_b"]), (None, [])], ids=["test", "collection"])
+def test_a_pass_does_not_stand_where_the_retry_crashed(test, left):
+    shard("one", [passing("test_a"), passing("test_b")])
+    shard("retry", [], minute=5, failedTests=[crashed(test)])
+    out = cli("merge", "shards", "-o", "merged.json").out
+    run = read_strict(Path("merged.json"))
+    assert (names(run["testCases"]), run["failedTests"]) == (left, [crashed(test)])
+    assert "test_a" in names(run["supersededTestCases"]) and "crashed in a later run" in out
+
+
+@pytest.mark.parametrize("test", ["test_a", None], ids=["test", "collection"])
+def test_a_crash_is_cleared_by_a_retry_that_ran_the_test(test):
+    shard("one", [], status="interrupted", failedTests=[crashed(test)])
+    shard("retry", [passing("test_a")], minute=5)
+    run = merged("shards")
+    assert (run["failedTests"], run["run"]["status"]) == ([], "complete")
+
+
+def test_the_last_of_three_attempts_stands():
+    shard("one", [passing("test_a", runDuration=1)])
+    shard("two", [], minute=1, failedTests=[crashed("test_a")])
+    shard("three", [passing("test_a", runDuration=3)], minute=2)
+    run = merged("shards")
+    assert ([each["runDuration"] for each in run["testCases"]], run["failedTests"]) == ([3], [])
+
+
+def test_a_test_without_cases_is_cleared_only_by_a_retry_of_its_whole_shard():
+    shard("one", [passing("test_a", runDuration=1)], failedTests=[crashed("test_plain")])
+    shard("other", [passing("test_b")], minute=1)
+    assert failed_tests(merged("shards", shutil.copy("shards/one.json", "copy.json"))) == ["test_plain"]
+    shard("retry", [passing("test_a", runDuration=2)], minute=2)
+    assert failed_tests(merged("shards")) == []
+
+
+@pytest.mark.parametrize("minute", [0, 9])
+def test_one_models_pass_does_not_clear_anothers_crash(minute):
+    shard("x", [], minute=minute, failedTests=[crashed("test_a")], hyperparameters={"model": "x"})
+    shard("y", [passing("test_a")], minute=5, hyperparameters={"model": "y"})
+    run = merged("shards")
+    assert (names(run["testCases"]), failed_tests(run)) == (["test_a"], ["test_a"])
 
 
 def test_an_interrupted_shard_makes_the_run_interrupted():

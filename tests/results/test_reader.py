@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas
 import pytest
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, case, document, result, save
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, case, crashed, document, result, save
 
 from deepeval_ext import load_run
 from deepeval_ext.results.reader import MAX_BYTES, MAX_DEPTH, RunFileError
@@ -75,6 +75,39 @@ def test_a_file_of_2024_reads_with_results_on_its_turns():
         ("Bias", "turn 1", "failed"),
     ]
     assert run.info.finished_at == datetime(2024, 5, 1, 10, 15).astimezone()
+
+
+def test_a_stock_file_with_no_date_in_its_name_claims_none():
+    assert load_run(save("baseline.json", [])).info.finished_at is None
+
+
+def test_a_stock_metric_that_never_ran_has_not_failed():
+    never_ran = {"name": "Tone", "threshold": 0.5, "success": False}
+    [row] = load_run(save("run.json", [case("q", never_ran)])).rows()
+    assert (row["status"], row["case_status"]) == ("unjudged", "unjudged")
+
+
+def test_a_classifier_is_a_result_with_its_label():
+    labels = [{"name": "Intent", "label": "refund", "expectedLabel": "cancel", "success": False, "evaluationCost": 2}]
+    run = load_run(save("run.json", [case("q", classifications=labels)]))
+    [row] = run.rows()
+    assert (row["metric"], row["case_status"], row["extra.label"], run.cost) == ("Intent", "failed", "refund", 2)
+
+
+@pytest.mark.parametrize("written", ["返品", "café", "😀-ｶﾅ\u3000全角", "a\\b", "\\u8fd4", "x]::y[é"])
+def test_pytests_escapes_are_undone_in_names_and_kept_in_node_ids(written):
+    test = f"test_faq[{written.encode('unicode_escape').decode()}]"
+    run = load_run(save("run.json", [case("q", result(1), test=test)], failedTests=[crashed(f"TestA::{test}")]))
+    [row] = run.rows()
+    assert (row["name"], row["test"]) == (f"test_faq[{written}]", f"test_app.py::{test}")
+    assert run.failed_tests[0].name == f"test_app.py::TestA::test_faq[{written}]"
+
+
+@pytest.mark.parametrize(
+    "name", [r"test_a[\n\x1b\x85\u202e\ud83d]", r"test_a[\xe8\xbf\x94]", r"C:\users\u8fd4", r"test_a[返\u54c1]"]
+)
+def test_controls_bytes_and_names_that_pytest_did_not_escape_stay_as_they_are(name):
+    assert load_run(save("run.json", [case("q", name=name)])).cases[0].given_name == name
 
 
 def test_a_temp_file_is_an_interrupted_run():

@@ -36,6 +36,11 @@ def case(question, *results, test=None, repeat=None, **fields):
     return made | {"success": all(each["success"] is not False for each in results)} | fields
 
 
+def crashed(test, error="ConnectionError: the app is down"):
+    """An entry of `failedTests`. With no test, the file could not be collected."""
+    return {"nodeId": f"test_app.py::{test}" if test else "test_app.py", "outcome": "failed", "error": error}
+
+
 def document(cases, info=None, **fields):
     """A stock file or, with `info`, one of the layer's."""
     ours = {} if info is None else {"schemaVersion": 1, "run": {"id": "r", "status": "complete", **info}}
