@@ -8,8 +8,7 @@ from deepeval_ext.patching import apply, revert, status
 if TYPE_CHECKING:
     from deepeval_ext.authoring import LLMTestCase, Metric
     from deepeval_ext.judge import ContainsMetric, JudgeError, JudgeMetric, LangChainModel
-    from deepeval_ext.results.reader import load_run
-    from deepeval_ext.results.run import Run
+    from deepeval_ext.saved_run import Run, load_run
 
 __all__ = [
     "ContainsMetric",
@@ -32,8 +31,8 @@ _LAZY = {
     "LLMTestCase": "authoring",
     "LangChainModel": "judge",
     "Metric": "authoring",
-    "Run": "results.run",
-    "load_run": "results.reader",
+    "Run": "saved_run",
+    "load_run": "saved_run",
 }
 
 if not TYPE_CHECKING:  # hidden from type checkers, so that they still catch a misspelt name

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, result, save
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, result, save
 
 from deepeval_ext.storage.folders import Home
 
@@ -15,6 +15,8 @@ COMMANDS = {
     "baseline": ["report", SHOP_AFTER, "--baseline", "{}"],
     "before": ["compare", "{}", SHOP_AFTER],
     "after": ["compare", SHOP_AFTER, "{}"],
+    "summary": ["summary", SHOP_AFTER, "{}"],
+    "check": ["check", "{}"],
     "export": ["export", "{}", "-o", "out.csv"],
     "merge": ["merge", "{}", "-o", "out.json"],
 }
@@ -43,10 +45,11 @@ def test_a_bad_file_gets_one_line_and_exit_2(command, content, cause):
         ["report", "run.md"],
         ["report", SHOP_AFTER, "--baseline", "run.md"],
         ["compare", "run.md", SHOP_AFTER],
+        ["summary", "run.md"],
         ["export", "run.md"],
         ["merge", "run.md"],
     ],
-    ids=["report", "baseline", "compare", "export", "merge"],
+    ids=["report", "baseline", "compare", "summary", "export", "merge"],
 )
 def test_no_command_overwrites_its_input(command):
     content = saved("run.md", 1).read_bytes()
@@ -96,19 +99,88 @@ def test_a_damaged_latest_run_is_not_passed_over_for_an_older_one():
     assert ["20200102_000000 is empty" in line for line in listing.err.splitlines()] == [True]
 
 
-def test_runs_lists_the_figures_of_each_run():
+def test_runs_lists_the_figures_of_each_run_and_the_hyperparameters_that_differ():
     *_, last = cli("runs", SHOP_AFTER.parent).out.splitlines()
     commit = json.loads(SHOP_AFTER.read_bytes())["run"]["git"]["commit"]
-    assert last.split(maxsplit=6)[2:6] == ["11", "4", "1", commit[:7]] and last.strip().endswith("after.json")
+    assert last.split()[2:-1] == ["Failed", "11", "4", "1", commit[:7], "prompt=v2"] and "after.json" in last
 
 
-def test_compare_takes_the_latest_run_but_never_as_its_own_baseline():
+def test_runs_does_not_call_a_run_with_a_failed_test_passed():
+    traced = case("q", trace={"toolSpans": [{"metricsData": [result(1, evaluationCost=0.25)]}]})
+    save("runs/a.json", [traced], identifier="nightly", failedTests=[crashed("test_a")], evaluationCost=0.01)
+    _, _, row, *listed = cli("runs", "runs").out.splitlines()
+    assert row.split()[:-1] == ["Failed", "1", "0", "0", "1", "$0.2500", "nightly"]
+    assert listed[-1] == "  test_app.py::test_a — ConnectionError: the app is down"
+
+
+@pytest.mark.parametrize("command", [["compare", "{}"], ["report", "--baseline", "{}"]], ids=lambda words: words[0])
+def test_the_latest_run_is_never_its_own_baseline(command):
+    def against(baseline, *after, status):
+        return cli(*(part.replace("{}", str(baseline)) for part in command), *after, status=status)
+
     baseline = saved(".deepeval-ext/runs/20200101_000000", 1)
     for after in ([], [baseline.parent]):
-        assert "itself the latest run" in cli("compare", baseline, *after, status=2).err
+        assert "itself the latest run" in against(baseline, *after, status=2).err
+    assert "no complete run from before" in against(baseline.parent, status=2).err
     saved(".deepeval-ext/runs/20200102_000000", 2, score=0)
-    cli("compare", baseline, status=1)
-    cli("compare", baseline.parent, status=1)
+    for named in (baseline, baseline.parent):
+        assert str(baseline) in against(named, status=int(command[0] == "compare")).out
+
+
+def test_a_folder_gives_the_last_whole_run_before_this_one_and_says_which():
+    history = [
+        (9, "complete"),
+        (10, "complete"),
+        (2, "complete"),
+        (2, "complete"),
+        (10, "interrupted"),
+        (11, "complete"),
+    ]
+    for day, (size, status) in enumerate([*history, (11, "complete")], 1):
+        info = {"id": str(day), "status": status, "finishedAt": f"2026-12-0{day}T10:00:00Z"}
+        save(f"runs/{day}.json", [case(f"q{n}", result(1)) for n in range(size)], info)
+    for after in ("runs/6.json", shutil.copy("runs/6.json", "copy.json")):
+        out = cli("compare", "runs", after).out
+        assert f"Before: {Path('runs/2.json')}" in out
+        assert (
+            "5.json is not the baseline: it was interrupted" in out and "3.json is not the baseline: it ran only" in out
+        )
+
+
+def test_a_shard_is_not_the_baseline_of_the_run_merged_from_it():
+    for day, score in [(1, 1), (2, 0)]:
+        save(
+            f"runs/{day}.json", [case("q", result(score))], {"id": str(day), "finishedAt": f"2026-12-0{day}T10:00:00Z"}
+        )
+    cli("merge", "runs/2.json", "-o", "merged.json")
+    cli("compare", "runs", "merged.json", status=1)
+
+
+def test_a_run_may_be_named_by_its_identifier():
+    for day, (identifier, score) in enumerate([("本番", 0), ("本番", 1), ("try/2", 0)], 1):
+        save(f".deepeval-ext/runs/2020010{day}_000000", [case("q", result(score))], identifier=identifier)
+    assert "20200102_000000" in cli("compare", "本番", "try/2", status=1).out
+    assert "nightly cannot be read" in cli("check", "nightly", status=2).err
+
+
+def killed_run(lines):
+    journals = Home(Path.cwd()).journals
+    journals.mkdir(parents=True)
+    (journals / "dead.1.jsonl").write_bytes(lines)
+
+
+@pytest.mark.parametrize("command", ["check", "summary", "runs", "export -o out.csv", "compare old.json"])
+def test_a_killed_run_is_the_latest_for_every_command(command):
+    shutil.copy(save(".deepeval-ext/runs/20200101_000000", [case("q", result(1))]), "old.json")
+    killed_run(json.dumps({"start": {"id": "dead", "at": time.time()}}).encode())
+    outcome = cli(*command.split(), status=2 if command.startswith("c") else 0)
+    assert "interrupted" in outcome.out.lower() and "Recovered an interrupted run" in outcome.err
+
+
+def test_a_killed_run_that_cannot_be_recovered_is_not_passed_over():
+    save(".deepeval-ext/runs/20200101_000000", [case("q", result(1))])
+    killed_run(b'{"start": {"id": "dead", "at": 1}}\n{"case": {"metricsData": 1}, "position": [0]}')
+    assert "the latest run was killed" in cli("check", status=2).err
 
 
 def test_a_merged_run_is_the_latest():
@@ -121,13 +193,22 @@ def test_compare_prints_changes_flips_and_the_way_out():
     assert "-0.100 [-0.658, +0.458]" in out
     assert "test_faq[refund-ja]: 返金の期限は? — Mentions passed (1) → failed (0)" in out
     assert "--noisy Mentions" in out
-    assert "No regression" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "Mentions").out
+    assert "pass --max-errors 1" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "Mentions", status=2).out
+    assert "No regression" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "Mentions", "--max-errors", 1).out
 
 
 def test_compare_names_what_vanished():
-    out = cli("compare", SHOP_AFTER, SHOP_BEFORE, "--noisy", "Mentions", status=2).out
+    command = ["compare", SHOP_AFTER, SHOP_BEFORE, "--noisy", "Mentions", "--max-errors", 1]
+    out = cli(*command, status=2).out
     assert "Vanished (1)\n  test_faq[cancel-en]" in out and "--allow-missing" in out
-    cli("compare", SHOP_AFTER, SHOP_BEFORE, "--noisy", "Mentions", "--allow-missing")
+    cli(*command, "--allow-missing")
+
+
+def test_a_long_hyperparameter_is_cut_to_where_it_changed():
+    prompts = [f"{'You are a helpful clerk. ' * 9}Answer {how}. {'Be kind. ' * 9}" for how in ("briefly", "at length")]
+    runs = [save(f"{n}.json", [case("q", result(1))], hyperparameters={"prompt": p}) for n, p in enumerate(prompts)]
+    [line] = [line for line in cli("compare", *runs).out.splitlines() if "prompt:" in line]
+    assert "briefly" in line and "at length" in line and len(line) < 140
 
 
 def test_min_drop_reaches_the_gate():
@@ -149,7 +230,8 @@ def test_an_output_that_cannot_be_written_is_not_taken_for_a_regression():
 
 def test_users_text_cannot_steer_the_terminal():
     runs = [save(f"[b]{n}.json", [case(AWKWARD, result(n, AWKWARD))], {"git": {"commit": "\x1b[2J"}}) for n in (1, 0)]
-    out = cli("compare", *runs, status=1).out + cli("runs", ".").out
+    out = cli("compare", *runs, status=1).out + cli("runs", ".").out + cli("summary", *runs).out
+    out += cli("check", runs[1], "--min-pass-rate", f"{AWKWARD}=1", status=1).out
     assert "[/red]" in out and "[b]0.json" in out and "\\x1b[2J \\x00 \\ud83d 返金" in out
     assert "\x1b" not in out
 
@@ -162,6 +244,7 @@ def test_the_commands_run_without_deepeval_and_on_a_console_that_lacks_japanese(
     assert "\\u8fd4" in sandbox.run(*python, "compare", before, after, status=1, PYTHONIOENCODING="ascii")
     assert "report.html" in sandbox.run(*python, "report", after)
     assert (sandbox.path / ".deepeval-ext/.gitignore").exists()
+    sandbox.python("import deepeval_ext; run = deepeval_ext.load_run('0.json'); print(run); run.report('mine.html')")
 
 
 def test_doctor_exits_with_its_diagnosis(monkeypatch):

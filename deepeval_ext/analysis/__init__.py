@@ -1,1 +1,1 @@
-"""Summaries, the pairing of cases across runs, and the regression gate. Pure functions of loaded runs."""
+"""Summaries, groups, the pairing of cases, and the two gates. Pure functions of loaded runs."""

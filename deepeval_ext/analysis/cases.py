@@ -1,30 +1,52 @@
-"""Which cases of a run are repeats of each other, and which cases of two runs are the same."""
+"""Which cases of a run are repeats of each other."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from functools import cached_property
-from string import digits
 
-from deepeval_ext.analysis.checks import checks_of
-from deepeval_ext.analysis.matching import Clue, Strength, match
+from deepeval_ext.analysis.checks import Check, checks_of
+from deepeval_ext.analysis.settings import Setting, as_setting
 from deepeval_ext.results.case import Case
+from deepeval_ext.results.escapes import unescaped
 from deepeval_ext.results.run import Run
 
 # pytest-repeat ends an ID with "2-3", for the second of three. pytest-xdist may add "@group".
 _REPEAT = re.compile(r"[-\[](\d{1,6})-(\d{1,6})\](?:@[^\]]*)?$")
-_FIRST_POSITION = re.compile(r"(\w*[^\W\d])?0")
 
 
 class RepeatedCase:
     """A case with all its repeats; most have one."""
 
-    __slots__ = ("checks", "first", "repeats")
+    __slots__ = ("_checks", "_parameters", "first", "hyperparameters", "is_stock", "repeats")
 
-    def __init__(self, repeats: list[Case]) -> None:
+    def __init__(self, repeats: list[Case], hyperparameters: Setting, is_stock: bool) -> None:
         self.repeats = repeats
         self.first = repeats[0]
-        self.checks = checks_of(repeats)
+        self.hyperparameters = hyperparameters
+        self.is_stock = is_stock
+        self._checks: list[Check] | None = None
+        self._parameters: Setting | None = None
+
+    @property
+    def checks(self) -> list[Check]:
+        if self._checks is None:
+            self._checks = checks_of(self.repeats, self.is_stock)
+        return self._checks
+
+    @property
+    def parameters(self) -> Setting:
+        """Those of its test."""
+        if self._parameters is None:
+            self._parameters = as_setting(self.first.pytest.params if self.first.pytest else None)
+        return self._parameters
+
+    @property
+    def input(self) -> Hashable:
+        return _input(self.first)
+
+    @property
+    def expected(self) -> str | None:
+        return self.first.expected_output or self.first.expected_outcome
 
     @property
     def test(self) -> str | None:
@@ -38,7 +60,7 @@ class RepeatedCase:
     def name(self) -> str | None:
         """The name that the user, or pytest, gave the case."""
         name = self.first.given_name
-        named_by_pytest = self.first.pytest is None or self.first.pytest.node_id.endswith(f"::{name}")
+        named_by_pytest = self.first.pytest is None or unescaped(self.first.pytest.node_id).endswith(f"::{name}")
         return self._without_repeat(name) if name and named_by_pytest else name
 
     @property
@@ -51,8 +73,8 @@ class RepeatedCase:
 
 
 def group_repeats(run: Run) -> list[RepeatedCase]:
-    cases = run.cases
-    stock_repeats = _stock_repeats(cases) if run.schema_version is None else set()
+    cases, is_stock, shared = run.cases, run.is_stock, as_setting(run.hyperparameters)
+    stock_repeats = _stock_repeats(cases) if is_stock else set()
     groups: dict[Hashable, list[Case]] = {}
     seen = Counter[Hashable]()
     for case in cases:
@@ -63,7 +85,9 @@ def group_repeats(run: Run) -> list[RepeatedCase]:
             seen[test, content] += 1  # one test may measure several like cases, each of which has its own repeats
             key = (_strip_repeat(test), content, seen[test, content])
         groups.setdefault(key, []).append(case)
-    return [RepeatedCase(repeats) for repeats in groups.values()]
+    return [
+        RepeatedCase(repeats, as_setting(repeats[0].hyperparameters) or shared, is_stock) for repeats in groups.values()
+    ]
 
 
 def _stock_repeats(cases: list[Case]) -> set[int]:
@@ -86,51 +110,3 @@ def _strip_repeat(text: str) -> str:
 
 def _input(case: Case) -> Hashable:
     return tuple(case.said_by("user")) if case.turns else case.input or ""
-
-
-def pair_cases(before: list[RepeatedCase], after: list[RepeatedCase]) -> list[tuple[RepeatedCase, RepeatedCase]]:
-    """The cases that two runs have in common, in the order of `after`."""
-    ids = _ParameterIds([*before, *after])
-    clues: list[Clue[RepeatedCase]] = [
-        Clue(lambda case: _input(case.first), Strength.IDENTITY),
-        Clue(lambda case: case.test, Strength.IDENTITY),
-        Clue(lambda case: ids.without_positions(case.name), Strength.NAME),
-        Clue(lambda case: ids.without_positions(case.node_id), Strength.NAME),
-        Clue(lambda case: case.first.expected_output or case.first.expected_outcome),
-        Clue(lambda case: frozenset(check.subject for check in case.checks)),
-        Clue(lambda case: frozenset(check.name for check in case.checks)),
-        Clue(lambda case: frozenset(check.configuration for check in case.checks)),
-        Clue(lambda case: repr((case.first.context, case.first.scenario))),
-        Clue(lambda case: repr(case.first.hyperparameters)),
-        # An unchanged output is a better guess than a position, which moves when a case is inserted.
-        Clue(lambda case: case.first.answer),
-        Clue(lambda case: repr((case.first.metadata, case.first.tags))),
-        Clue(lambda case: repr(case.first.retrieval_context)),
-        Clue(lambda case: case.name),
-    ]
-    partners = {new: old for old, new in match(before, after, clues)}
-    return [(partners[new], new) for new in after if new in partners]
-
-
-class _ParameterIds:
-    """pytest numbers the parameters that it cannot name, as in `test_faq[case0]`. Those IDs are positions."""
-
-    def __init__(self, cases: list[RepeatedCase]) -> None:
-        self._cases = cases
-
-    def without_positions(self, text: str | None) -> Hashable:
-        if text is None or "[" not in text:
-            return text
-        test, parts = _split_id(text)
-        return test, *(stem if (test, stem := part.rstrip(digits)) in self._counted else part for part in parts)
-
-    @cached_property
-    def _counted(self) -> set[tuple[str, str]]:
-        """Each test and parameter name whose numbers start from 0, as pytest's do."""
-        split = (_split_id(text) for case in self._cases for text in (case.name, case.node_id) if text)
-        return {(test, part[:-1]) for test, parts in split for part in parts if _FIRST_POSITION.fullmatch(part)}
-
-
-def _split_id(text: str) -> tuple[str, list[str]]:
-    test, _, parameters = text.partition("[")
-    return test, parameters.rpartition("]")[0].split("-")

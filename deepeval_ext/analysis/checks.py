@@ -1,6 +1,9 @@
 """A check is one metric, as configured, on one case: what is followed across repeats and from run to run."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from statistics import fmean
 
 from deepeval_ext.analysis.matching import Clue, Strength, match, unpaired
@@ -9,66 +12,84 @@ from deepeval_ext.results.case import Case, MetricResult
 UNNAMED = frozenset({"Base Metric", "Base Conversational Metric", "Base Multimodal Metric"})
 # These params say how a metric judges. The others say what it looks for.
 _SETTINGS = frozenset({"threshold", "model", "strict_mode", "async_mode", "verbose_mode", "include_reason", "flaky"})
+_OLDER_SUFFIX = re.compile(r" \(((?:Conversational ?|Multimodal )?(?:GEval|DAG))\)$")
+_VERDICTS = {"passed": 1.0, "failed": 0.0}
+
+
+@lru_cache(maxsize=1024)
+def metric_name(name: str) -> str:
+    """The name as DeepEval spells it today: `Tone [GEval]` was once `Tone (GEval)`."""
+    return _OLDER_SUFFIX.sub(r" [\1]", name)
 
 
 class Check:
-    __slots__ = ("first", "name", "passed", "place", "results", "score", "wavers")
+    __slots__ = ("first", "is_stock", "name", "passed", "place", "results", "score", "wavers")
 
-    def __init__(self, place: str, result: MetricResult) -> None:
+    def __init__(self, place: str, result: MetricResult, is_stock: bool) -> None:
         self.place = place
-        self.name = result.name
+        self.name = metric_name(result.name)
+        self.is_stock = is_stock
         self.first = result
         self.results = [result]
         self.wavers = False  # whether its repeats disagree
-        # The share of results that passed and their mean score. An error is no pass, and has no score.
-        self.passed: float | None = result.success if result.error is None else 0
+        # The share of verdicts that passed, and the mean score. An error is neither a verdict nor a score.
+        self.passed = _VERDICTS.get(result.status)
         self.score = result.score if result.error is None else None
 
     def absorb(self, others: Iterable["Check"]) -> None:
-        checks = [self, *others]
-        self.results = [result for check in checks for result in check.results]
-        singles = [Check(self.place, result) for result in self.results]
-        self.passed = _mean(single.passed for single in singles)
-        self.score = _mean(single.score for single in singles)
+        self.results = [result for check in (self, *others) for result in check.results]
+        self.passed = _mean(_VERDICTS.get(result.status) for result in self.results)
+        self.score = _mean(result.score for result in self.results if result.error is None)
 
     @property
-    def subject(self) -> str:
-        """What the metric looks for, in a form that can be compared."""
-        return repr(sorted(item for item in self.first.params.items() if item[0] not in _SETTINGS))
+    def subject(self) -> str | None:
+        """What the metric looks for, in a form that can be compared. A stock file does not say."""
+        return self._describe(without=_SETTINGS)
 
     @property
-    def configuration(self) -> str:
-        return repr(sorted(self.first.params.items()))
+    def configuration(self) -> str | None:
+        return self._describe(without=frozenset())
+
+    def _describe(self, without: frozenset[str]) -> str | None:
+        params = self.first.params
+        if self.is_stock and not params:
+            return None
+        return repr(sorted(item for item in params.items() if item[0] not in without))
 
 
-def checks_of(repeats: list[Case]) -> list[Check]:
+def checks_of(repeats: list[Case], is_stock: bool) -> list[Check]:
     """The checks of one case, each holding the results of all its repeats."""
-    checks = _checks_of_one(repeats[0])
+    checks = _checks_of_one(repeats[0], is_stock)
     if len(repeats) == 1:
         return checks
     again: dict[Check, list[Check]] = {}
     for case in repeats[1:]:
-        theirs = _checks_of_one(case)
+        theirs = _checks_of_one(case, is_stock)
         pairs = pair_checks(checks, theirs)
         for check, repeat in pairs:
             again.setdefault(check, []).append(repeat)
         checks += unpaired(checks, theirs, pairs)[1]
     for check, others in again.items():
-        check.wavers = any((other.passed, other.score) != (check.passed, check.score) for other in others)
+        check.wavers = len({(each.passed, each.score) for each in (check, *others)} - {(None, None)}) > 1
         check.absorb(others)
     return checks
 
 
-def _checks_of_one(case: Case) -> list[Check]:
-    checks = [Check(place, result) for place, result in case.results()]
+def _checks_of_one(case: Case, is_stock: bool) -> list[Check]:
+    checks = [Check(place, result, is_stock) for place, result in case.results()]
     if case.trace is None:
         return checks
     # An agent may take a step any number of times, so all the results of one step's metric are one check.
-    steps: dict[object, list[Check]] = {}
+    spans = {id(result): id(span) for span in case.trace.spans for result in span.metrics_data or ()}
+    steps: dict[Hashable, list[Check]] = {}
+    seen = Counter[Hashable]()
     for check in checks:
-        steps.setdefault((check.place, check.name, check.configuration) if check.place else check, []).append(check)
+        metric, span = (check.place, check.name, check.configuration), spans.get(id(check.first))
+        seen[metric, span] += 1  # metrics that look alike on one span, as stock's unnamed ones do, stay apart
+        steps.setdefault((metric, seen[metric, span]), []).append(check)
     for first, *others in steps.values():
-        first.absorb(others)
+        if others:
+            first.absorb(others)
     return [first for first, *_ in steps.values()]
 
 
@@ -77,25 +98,27 @@ _CLUES: list[Clue[Check]] = [
     Clue(lambda check: None if check.name in UNNAMED else check.name, Strength.IDENTITY),
     Clue(lambda check: check.name),
     Clue(lambda check: check.subject),
-    Clue(lambda check: check.first.evaluation_model),
-    Clue(lambda check: check.first.threshold),
     Clue(lambda check: check.configuration),
+    # These two are all that a stock file has beside the order, and either may have been changed since.
+    Clue(lambda check: (check.first.evaluation_model,), Strength.WHOLE),
+    Clue(lambda check: (check.first.threshold,), Strength.WHOLE),
 ]
 
 
 def pair_checks(before: list[Check], after: list[Check]) -> list[tuple[Check, Check]]:
     in_order = list(zip(before, after, strict=False))
-    if len(before) == len(after) and all(_line_up(old, new) for old, new in in_order):
+    if len(before) == len(after) and all(_is_same(old, new) for old, new in in_order):
         return in_order
     return match(before, after, _CLUES)
 
 
-def _line_up(old: Check, new: Check) -> bool:
-    if old.place != new.place:
-        return False
-    if old.name in UNNAMED or new.name in UNNAMED:
-        return True
-    return old.name == new.name and old.first.params == new.first.params
+def _is_same(old: Check, new: Check) -> bool:
+    was, now = old.first, new.first
+    return (
+        (old.place, old.name) == (new.place, new.name)
+        and (was.threshold, was.evaluation_model) == (now.threshold, now.evaluation_model)
+        and was.params == now.params
+    )
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

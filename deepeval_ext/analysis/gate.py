@@ -1,21 +1,27 @@
 """The regression gate: did a metric get worse between two runs, by more than noise explains?"""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from deepeval_ext.analysis.cases import RepeatedCase, group_repeats, pair_cases
-from deepeval_ext.analysis.checks import UNNAMED, Check, pair_checks
-from deepeval_ext.analysis.direction import HIGHER, shared_direction
+from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
+from deepeval_ext.analysis.changes import (
+    ALPHA,
+    CasePair,
+    CheckPair,
+    MetricPairs,
+    Movement,
+    by_metric,
+    case_means,
+    shift_of,
+)
+from deepeval_ext.analysis.checks import UNNAMED, Check
+from deepeval_ext.analysis.errors import errored_cases
 from deepeval_ext.analysis.matching import unpaired
+from deepeval_ext.analysis.pairing import pair_cases
 from deepeval_ext.analysis.stats import Change, paired_change
 from deepeval_ext.results.run import Run
 
-ALPHA = 0.025
-
 Verdict = Literal["passed", "regressed", "inconclusive"]
-Movement = Literal["regressed", "fixed", "incomplete", "unchanged"]
-CheckPair = tuple[Check, Check]
 
 
 @dataclass(frozen=True)
@@ -24,28 +30,7 @@ class Rules:
     """Metrics for which one case going from pass to fail is no regression."""
     min_drop: float = 0.0
     allow_missing: bool = False
-
-
-class CasePair:
-    """One case in both runs."""
-
-    __slots__ = ("after", "before", "checks", "flipped", "lost")
-
-    def __init__(self, before: RepeatedCase, after: RepeatedCase) -> None:
-        self.before, self.after = before, after
-        self.checks = pair_checks(before.checks, after.checks)
-        self.lost = unpaired(before.checks, [], self.checks)[0] if len(self.checks) < len(before.checks) else []
-        self.flipped = [
-            (old, new)
-            for old, new in self.checks
-            if old.passed != new.passed and old.passed is not None and new.passed is not None
-        ]
-
-    @property
-    def movement(self) -> Movement:
-        if any((new.passed or 0) < (old.passed or 0) for old, new in self.flipped):
-            return "regressed"
-        return "incomplete" if self.lost else "fixed" if self.flipped else "unchanged"
+    max_errors: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +57,7 @@ class MetricChange:
 @dataclass(frozen=True)
 class Comparison:
     rules: Rules
+    runs: dict[Literal["before", "after"], Run]
     alpha: float
     metrics: list[MetricChange]
     cases: list[RepeatedCase]
@@ -79,23 +65,34 @@ class Comparison:
     pairs: list[CasePair]
     new: list[RepeatedCase]
     vanished: list[RepeatedCase]
+    missing: int
+    """How many of the vanished cases no failed test accounts for."""
+    errors: int
+    """Errored cases and tests that failed outside any metric. One that is so in both runs counts once."""
     new_metrics: list[str]
-    interrupted: list[Literal["before", "after"]]
 
     @property
-    def has_missing(self) -> bool:
-        return bool(self.vanished) or any(pair.lost for pair in self.pairs)
+    def interrupted(self) -> list[str]:
+        return [side for side, run in self.runs.items() if run.info.status == "interrupted"]
+
+    @property
+    def lost(self) -> int:
+        return sum(len(pair.lost) for pair in self.pairs)
 
     @property
     def verdict(self) -> Verdict:
         if any(metric.regressed for metric in self.metrics):
             return "regressed"
-        if not self.metrics or self.interrupted or (self.has_missing and not self.rules.allow_missing):
-            return "inconclusive"
-        return "passed"
+        is_open = (
+            not any(metric.cases for metric in self.metrics)
+            or self.interrupted
+            or self.errors > self.rules.max_errors
+            or ((self.missing or self.lost) and not self.rules.allow_missing)
+        )
+        return "inconclusive" if is_open else "passed"
 
     def moved(self, movement: Movement) -> list[CasePair]:
-        return [pair for pair in self.pairs if (pair.flipped or pair.lost) and pair.movement == movement]
+        return [pair for pair in self.pairs if pair.movement == movement]
 
 
 def compare(before: Run, after: Run, rules: Rules) -> Comparison:
@@ -103,51 +100,41 @@ def compare(before: Run, after: Run, rules: Rules) -> Comparison:
     matched = pair_cases(old_cases, new_cases)
     vanished, new = unpaired(old_cases, new_cases, matched)
     pairs = [CasePair(*cases) for cases in matched]
-    gating, shown = _by_metric(pairs)
+    shared, gating = by_metric(pairs)
     alpha = ALPHA / max(1, len(gating))
-    metrics = [_change(name, cases, name in gating, alpha, rules) for name, cases in (shown | gating).items()]
+    metrics = [_change(name, cases, name in gating, alpha, rules) for name, cases in shared.items()]
     measured = {check.name for case in new_cases for check in case.checks}
-    known = {check.name for case in old_cases for check in case.checks} | gating.keys() | shown.keys() | UNNAMED
-    runs: dict[Literal["before", "after"], Run] = {"before": before, "after": after}
+    known = {check.name for case in old_cases for check in case.checks} | shared.keys() | UNNAMED
+
+    # The cases of a test that crashed are its errors, however many they are, and are not missing as well.
+    failed_now = {test.node_id for test in after.failed_tests}
+    crashed = [case for case in vanished if _node_ids(case) <= failed_now]
+    missing = [case for case in vanished if not _node_ids(case) <= failed_now]
+    failed = (failed_now | {test.node_id for test in before.failed_tests}).difference(*map(_node_ids, crashed))
+    errors = len(failed) + sum(len(case.repeats) for case in crashed) + sum(pair.errors for pair in pairs)
+    errors += sum(len(errored_cases(case.repeats)) for case in (*new, *missing))
     return Comparison(
         rules=rules,
+        runs={"before": before, "after": after},
         alpha=alpha,
         metrics=sorted(metrics, key=lambda metric: (not metric.regressed, not metric.gates, metric.name)),
         cases=new_cases,
         pairs=pairs,
         new=new,
         vanished=vanished,
+        missing=len(missing),
+        errors=errors,
         new_metrics=sorted(measured - known),
-        interrupted=[side for side, run in runs.items() if run.info.status == "interrupted"],
     )
 
 
-def _by_metric(pairs: list[CasePair]) -> tuple[dict[str, list[list[CheckPair]]], dict[str, list[list[CheckPair]]]]:
-    """Each metric's paired checks, case by case: those that gate, and those that are only shown."""
-    gating: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
-    shown: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
-    for pair in pairs:
-        flaky = pair.after.first.flaky
-        for checks in pair.checks:
-            old, new = checks
-            unjudged = old.first.threshold is None or new.first.threshold is None
-            table = shown if flaky or new.first.flaky or unjudged else gating
-            table[old.name if new.name in UNNAMED else new.name].setdefault(pair, []).append(checks)
-    return (
-        {name: list(cases.values()) for name, cases in gating.items()},
-        {name: list(cases.values()) for name, cases in shown.items()},
-    )
+def _node_ids(case: RepeatedCase) -> set[str | None]:
+    return {repeat.pytest.node_id if repeat.pytest else None for repeat in case.repeats}
 
 
-def _change(name: str, cases: list[list[CheckPair]], gates: bool, alpha: float, rules: Rules) -> MetricChange:
+def _change(name: str, cases: MetricPairs, gates: bool, alpha: float, rules: Rules) -> MetricChange:
     checks = [pair for case in cases for pair in case]
-    direction = shared_direction(
-        [result for old, _ in checks for result in old.results], [result for _, new in checks for result in new.results]
-    )
-    scores = _case_means([[(old.score, new.score) for old, new in case] for case in cases])
-    passes = _case_means([[(old.passed, new.passed) for old, new in case] for case in cases])
-    score = paired_change(scores, alpha, direction or HIGHER) if scores else None
-    pass_rate = paired_change(passes, alpha) if passes else None
+    direction, score, pass_rate = shift = shift_of(cases, alpha)
 
     def dropped(change: Change | None) -> bool:
         return gates and change is not None and change.p < alpha and round(abs(change.difference), 9) >= rules.min_drop
@@ -156,12 +143,12 @@ def _change(name: str, cases: list[list[CheckPair]], gates: bool, alpha: float, 
     if pass_rate_regressed and score and direction and rules.min_drop:
         # A drift in scores that is too small to count still tips the cases near the threshold over it.
         drift = min(rules.min_drop, -direction * score.difference)
-        undone = [[(old.passed, _passed_but_for(drift, direction, new)) for old, new in case] for case in cases]
-        pass_rate_regressed = paired_change(_case_means(undone), alpha).p < alpha
+        undone = case_means(cases, lambda old, new: (old.passed, _passed_but_for(drift, direction, new)))
+        pass_rate_regressed = paired_change(undone, alpha).p < alpha
     steady = gates and name not in rules.noisy and not any(old.wavers or new.wavers for old, new in checks)
     return MetricChange(
         name=name,
-        cases=len(cases),
+        cases=shift.cases,
         gates=gates,
         direction=direction,
         score=score,
@@ -173,23 +160,10 @@ def _change(name: str, cases: list[list[CheckPair]], gates: bool, alpha: float, 
     )
 
 
-def _case_means(cases: list[list[tuple[float | None, float | None]]]) -> list[tuple[float, float]]:
-    """One value before and after for each case, from those of its checks that have both."""
-    means = []
-    for case in cases:
-        before = after = count = 0.0
-        for old, new in case:
-            if old is not None and new is not None:
-                before, after, count = before + old, after + new, count + 1
-        if count:
-            means.append((before / count, after / count))
-    return means
-
-
 def _passed_but_for(drift: float, direction: int, check: Check) -> float | None:
     if check.passed is None:
         return None
-    judged = [result for result in check.results if result.status != "unjudged"]
+    judged = [result for result in check.results if result.status in ("passed", "failed")]
     misses = [
         round(direction * (result.threshold - result.score), 9)
         for result in judged
@@ -213,6 +187,8 @@ def _changed_settings(checks: list[CheckPair]) -> dict[str, tuple[Any, Any]]:
     changed: dict[str, tuple[Any, Any]] = {}
     for old, new in checks:
         before, after = old.first, new.first
+        if before.error is not None or after.error is not None:  # a metric that raised may not have named its judge
+            continue
         if before.evaluation_model != after.evaluation_model:
             changed.setdefault("judge", (before.evaluation_model, after.evaluation_model))
         if before.threshold != after.threshold:

@@ -10,16 +10,19 @@ T = TypeVar("T")
 
 class Strength(Enum):
     IDENTITY = auto()
-    """Items whose keys differ never pair. A key of None is unknown, and fits any."""
+    """Items whose keys differ never pair."""
     NAME = auto()
     """The same, but only where there is a choice: one item on each side pairs, though it was renamed."""
     HINT = auto()
     """Items with the same key pair first, and the rest are left to weaker clues."""
+    WHOLE = auto()
+    """A hint that counts only if it finds a partner for every item of the shorter list. Less may be chance."""
 
 
 @dataclass(frozen=True)
 class Clue(Generic[T]):
     key: Callable[[T], Hashable]
+    """None stands for unknown, which speaks neither for a pair nor against it."""
     strength: Strength = Strength.HINT
 
 
@@ -31,15 +34,19 @@ def match(before: Sequence[T], after: Sequence[T], clues: Sequence[Clue[T]]) -> 
         return list(zip(before, after, strict=False))
     clue, weaker = clues[0], clues[1:]
     old, new = _group(before, clue), _group(after, clue)
-    if clue.strength is Strength.HINT:
-        pairs = [pair for key in new if key in old for pair in match(old[key], new[key], weaker)]
-        return pairs + match(*unpaired(before, after, pairs), weaker)
     old_unknown, new_unknown = old.pop(None, []), new.pop(None, [])
-    pairs = [pair for key in new if key in old for pair in match(old[key], new[key], weaker)]
+    alike = [(old[key], new[key]) for key in new if key in old]
+    if clue.strength is Strength.WHOLE and sum(min(map(len, sides)) for sides in alike) < min(len(before), len(after)):
+        alike = []
+    pairs = [pair for sides in alike for pair in match(*sides, weaker)]
+    if len(pairs) == min(len(before), len(after)):
+        return pairs
+    if clue.strength in (Strength.HINT, Strength.WHOLE):
+        return pairs + match(*unpaired(before, after, pairs), weaker)
     if old_unknown:
         pairs += match(*unpaired(old_unknown, after, pairs), weaker)
     if new_unknown:
-        old_known = [item for group in old.values() for item in group]
+        old_known = [item for item in before if clue.key(item) is not None]
         pairs += match(*unpaired(old_known, new_unknown, pairs), weaker)
     return pairs
 

@@ -3,13 +3,14 @@
 import gc
 import io
 import sys
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 app = typer.Typer(
-    help="See, compare and export DeepEval runs on your own machine.",
+    help="See, summarise, gate and export DeepEval runs on your own machine.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -17,9 +18,27 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-RunArgument = Annotated[
-    Path | None,
-    typer.Argument(metavar="[RUN]", help="A run file, or a folder for its latest. Default: the latest run."),
+
+class Language(str, Enum):
+    en = "en"
+    ja = "ja"
+
+
+_RUN = "A run file, a folder for its latest, or a run's identifier. Default: the latest run."
+RunArgument = Annotated[Path | None, typer.Argument(metavar="[RUN]", help=_RUN)]
+RunArguments = Annotated[list[Path] | None, typer.Argument(metavar="[RUN]...", help=_RUN)]
+Answers = Annotated[
+    list[Path] | None, typer.Option("--output", "-o", help="Also write a .md or .json file. Repeatable.")
+]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KEY", help="Group by tag, metadata.NAME, hyperparameters.NAME, pytest.NAME or run (for several runs)."
+    ),
+]
+Lang = Annotated[Language, typer.Option(help="The language of the answer.")]
+MaxErrors = Annotated[
+    int, typer.Option(min=0, metavar="N", help="Accept so many errored cases and tests that failed outside a metric.")
 ]
 Noisy = Annotated[
     list[str] | None,
@@ -33,51 +52,87 @@ AllowMissing = Annotated[bool, typer.Option("--allow-missing", help="Accept case
 
 @app.command()
 def report(
-    run: RunArgument = None,
+    runs: RunArguments = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: .deepeval-ext/report.html")] = None,
-    baseline: Annotated[Path | None, typer.Option(help="An earlier run to compare with.")] = None,
+    by: By = None,
+    baseline: Annotated[Path | None, typer.Option(help="An earlier run to compare with, as in `compare`.")] = None,
     noisy: Noisy = None,
     min_drop: MinDrop = 0,
     allow_missing: AllowMissing = False,
+    max_errors: MaxErrors = 0,
+    title: Annotated[str | None, typer.Option(help="The heading of the page.")] = None,
+    lang: Annotated[Language | None, typer.Option(help="The language of the page. Default: the browser's.")] = None,
     open_it: Annotated[bool, typer.Option("--open", help="Open the report in a browser.")] = False,
 ) -> None:
-    """Write a run as one HTML file that works offline. A folder adds each metric's trend."""
+    """Write one or more runs as one HTML file that works offline. A folder adds its trend."""
     from deepeval_ext.cli import commands
 
-    page = commands.report(run, output, baseline, commands.Rules(frozenset(noisy or ()), min_drop, allow_missing))
+    rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing, max_errors)
+    page = commands.report(runs or [], output, baseline, rules, key=by, title=title, language=lang and lang.value)
     if open_it:
         typer.launch(page.resolve().as_uri())
 
 
 @app.command()
+def summary(runs: RunArguments = None, by: By = None, output: Answers = None, lang: Lang = Language.en) -> None:
+    """Show each group's pass rates, and whether each variant is better or worse than the first."""
+    from deepeval_ext.cli import commands
+
+    commands.summary(runs or [], by, output or [], lang.value)
+
+
+@app.command()
 def compare(
     before: Annotated[
-        Path, typer.Argument(metavar="BEFORE", help="The baseline: a run file, or a folder for its latest.")
+        Path, typer.Argument(metavar="BEFORE", help="A run, or a folder for its last whole run before AFTER.")
     ],
-    after: Annotated[Path | None, typer.Argument(metavar="[AFTER]", help="Default: the latest run.")] = None,
-    output: Annotated[
-        list[Path] | None, typer.Option("--output", "-o", help="Also write a .md or .json file. Repeatable.")
-    ] = None,
+    after: Annotated[Path | None, typer.Argument(metavar="[AFTER]", help=_RUN)] = None,
+    output: Answers = None,
     noisy: Noisy = None,
     min_drop: MinDrop = 0,
     allow_missing: AllowMissing = False,
+    max_errors: MaxErrors = 0,
+    lang: Lang = Language.en,
 ) -> None:
     """Gate on two runs. Exits 1 for a regression, and 2 if the question cannot be answered."""
     from deepeval_ext.cli import commands
 
-    rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing)
-    raise typer.Exit(commands.compare(before, after, output or [], rules))
+    rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing, max_errors)
+    raise typer.Exit(commands.compare(before, after, output or [], rules, lang.value))
+
+
+@app.command()
+def check(
+    run: RunArgument = None,
+    min_pass_rate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[METRIC=]RATE", help="Of the cases, as 0.9, or of a metric, as Tone=0.95. Repeatable."),
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="DOLLARS", help="The most that the judges may cost.")
+    ] = None,
+    max_errors: MaxErrors = 0,
+    lang: Lang = Language.en,
+) -> None:
+    """Gate on one run. Exits 1 for a missed limit, and 2 if the question cannot be answered.
+
+    With no limit on a pass rate or on cost, every case must pass.
+    """
+    from deepeval_ext.cli import commands
+
+    raise typer.Exit(commands.check(run, min_pass_rate or [], max_cost, max_errors, lang.value))
 
 
 @app.command()
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .jsonl or .md file.")],
     run: RunArgument = None,
+    lang: Annotated[Language, typer.Option(help="The language of Markdown.")] = Language.en,
 ) -> None:
     """Write a run as a table, with one row per metric result."""
     from deepeval_ext.cli import commands
 
-    commands.export(run, output)
+    commands.export(run, output, lang.value)
 
 
 @app.command()

@@ -1,97 +1,129 @@
 """What the commands do: find the runs that were meant, and write or print the answer."""
 
-import sys
 import traceback
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from deepeval_ext.analysis import gate
+from deepeval_ext.analysis import gate, history, limits
+from deepeval_ext.analysis.baseline import Baseline
+from deepeval_ext.analysis.breakdown import UnknownKeyError, break_down, name_runs
 from deepeval_ext.analysis.cases import group_repeats
+from deepeval_ext.analysis.checks import metric_name
 from deepeval_ext.analysis.gate import Rules as Rules
-from deepeval_ext.report import files, html, page_data
+from deepeval_ext.cli.inputs import CommandError, find_baseline, find_metric, find_runs, read_limits, readable
+from deepeval_ext.report import files, html, json_data
+from deepeval_ext.report.document import Document
+from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.text import one_line
+from deepeval_ext.report.wording import gate as gate_wording
+from deepeval_ext.report.wording import limits as limits_wording
+from deepeval_ext.report.wording import runs as runs_wording
+from deepeval_ext.report.wording import summary as summary_wording
+from deepeval_ext.report.words import Words
 from deepeval_ext.results import merge as merging
-from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
+from deepeval_ext.results.reader import RunFileError, load_run
 from deepeval_ext.results.run import Run
 from deepeval_ext.results.writer import write_run
 from deepeval_ext.storage import finder
 from deepeval_ext.storage.folders import Home
 from deepeval_ext.text import counted, printable
 
-_EXIT_CODES = {"passed": 0, "regressed": 1, "inconclusive": 2}
-
-
-class CommandError(Exception):
-    """The command cannot be done as it was given."""
+_EXIT_CODES = {"passed": 0, "regressed": 1, "missed": 1, "inconclusive": 2}
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, CommandError | RunFileError | merging.MergeError):
+    if isinstance(error, CommandError | RunFileError | merging.MergeError | UnknownKeyError | files.OutputError):
         return f"deepeval-ext: {one_line(str(error), 2000)}"
     if isinstance(error, OSError) and error.filename:
         return f"deepeval-ext: {one_line(f'{error.filename2 or error.filename}: {error.strerror}', 2000)}"
     return printable("".join(traceback.format_exception(error)))
 
 
-def report(named: Path | None, output: Path | None, baseline: Path | None, rules: Rules) -> Path:
-    path, run = _find(named)
-    history = finder.files_in(named) if named and named.is_dir() else []
-    inputs, extras, comparison = [path, *history], {}, None
-    if baseline:
-        baseline, earlier = _find(baseline, besides=path)
-        comparison = _compare(earlier, run, rules)
-        extras["gate"] = page_data.gate(comparison, earlier, baseline)
-        inputs.append(baseline)
-    cases = comparison.cases if comparison else group_repeats(run)
-    trend = [page_data.trend_point(past, file) for file, past in _readable(history)]
+def report(
+    named: list[Path],
+    output: Path | None,
+    named_baseline: Path | None,
+    rules: Rules,
+    *,
+    key: str | None,
+    title: str | None,
+    language: str | None,
+) -> Path:
+    if named_baseline and len(named) > 1:
+        raise CommandError("--baseline goes with one run. Several runs are set against the first of them without it")
+    found = find_runs(named)
+    runs = name_runs(found)
+    past = finder.run_files(named[0]) if len(named) == 1 and named[0].is_dir() else []
+    baseline = comparison = None
+    if named_baseline:
+        [(path, run)] = found.items()
+        baseline = find_baseline(named_baseline, path, run, run_was_named=named == [path])
+        comparison = _compare(baseline, run, rules)
+    cases = {name: comparison.cases if comparison else group_repeats(run) for name, run in runs.items()}
+    trend = history.trend(history.point_of(file.name, run) for file, run in readable(past if len(past) > 1 else []))
     if output is None:
         home = Home(Path.cwd())
         home.create()
         output = home.shorten(home.report)
-    _prepare(output, inputs)
-    overview = page_data.overview(run, path, cases) | extras | {"trend": trend}
-    html.write_page(overview, page_data.rows(cases, comparison), output)
-    _say(f"Report of {path}: {output}")
+    files.prepare(output, [*found, *past, *([baseline.path] if baseline else [])])
+    html.write_page(Report(runs, cases, key, title, language, comparison, baseline, trend), output)
+    _say(f"Report of {', '.join(map(str, found))}{f' against {baseline.path}' if baseline else ''}: {output}")
     return output
 
 
-def compare(baseline: Path, named: Path | None, outputs: list[Path], rules: Rules) -> int:
-    from deepeval_ext.report.terminal import print_comparison
-
-    for output in outputs:
-        _format_of(output, (".md", ".json"))
-    path, run = _find(named)
-    baseline, earlier = _find(baseline, besides=path)
-    if named != path and baseline.samefile(path):
-        raise CommandError(f"{baseline} is itself the latest run: make a new run, or name the one to compare it with")
-    for output in outputs:
-        _prepare(output, [baseline, path])
-    comparison = _compare(earlier, run, rules)
-    for output in outputs:
-        files.write_comparison(comparison, baseline, path, output)
-    print_comparison(comparison, baseline, path)
+def compare(named_baseline: Path, named: Path | None, outputs: list[Path], rules: Rules, language: str) -> int:
+    path, run = finder.find_run(named)
+    baseline = find_baseline(named_baseline, path, run, run_was_named=named == path)
+    comparison = _compare(baseline, run, rules)
+    _answer(
+        partial(gate_wording.document, comparison, baseline, path),
+        partial(json_data.of_comparison, comparison, baseline, path),
+        outputs,
+        [baseline.path, path],
+        language,
+    )
     return _EXIT_CODES[comparison.verdict]
 
 
-def export(named: Path | None, output: Path) -> None:
-    write = files.EXPORTS[_format_of(output, files.EXPORTS)]
-    path, run = _find(named)
-    _prepare(output, [path])
-    write(run, output)
+def summary(named: list[Path], key: str | None, outputs: list[Path], language: str) -> None:
+    found = find_runs(named)
+    runs = name_runs(found)
+    breakdown = break_down({name: group_repeats(run) for name, run in runs.items()}, key)
+    document = partial(summary_wording.document, breakdown, runs)
+    _answer(document, partial(json_data.of_breakdown, breakdown, runs), outputs, found, language)
+
+
+def check(named: Path | None, rates: list[str], cost: float | None, errors: int, language: str) -> int:
+    path, run = finder.find_run(named)
+    inspection = limits.inspect(run, group_repeats(run), read_limits(rates, cost, errors, _metrics_of(run)))
+    words = Words(language)
+    _print(limits_wording.document(inspection, path, words), words)
+    return _EXIT_CODES[inspection.verdict]
+
+
+def export(named: Path | None, output: Path, language: str) -> None:
+    files.require_format(output, files.EXPORTS)
+    path, run = finder.find_run(named)
+    files.prepare(output, [path])
+    files.write_export(run, output, language)
     results = [len(case.results()) for case in run.cases]
     _say(f"{counted(sum(results), 'result')} of {path}: {output}")
     if unmeasured := results.count(0):
         _say(f"{counted(unmeasured, 'case')} had no metric result, and so no row.")
+    _say_what_went_wrong(run)
 
 
 def runs(folder: Path | None) -> None:
-    from deepeval_ext.report.terminal import print_runs
-
     if folder and not folder.is_dir():
         raise CommandError(f"{folder} is not a folder")
-    if saved := finder.files_in(folder) if folder else finder.saved_files(Home(Path.cwd())):
-        print_runs(_readable(saved))
+    found = readable(finder.run_files(folder))
+    if first := next(found, None):
+        _print(runs_wording.document(chain([first], found), Words()), Words(), fold=False)
     else:
         _say(f"No runs in {folder}." if folder else "No runs have been saved from this folder.")
 
@@ -99,12 +131,12 @@ def runs(folder: Path | None) -> None:
 def merge(named: list[Path], output: Path) -> None:
     shards: dict[Path, Run] = {}
     for path in named:
-        found = dict(finder.load_runs(finder.files_in(path))) if path.is_dir() else {path: load_run(path)}
+        found = dict(finder.load_runs(finder.run_files(path))) if path.is_dir() else {path: load_run(path)}
         if not found:
             raise CommandError(f"{path} holds no run files")
         shards |= found
     merged = merging.merge(shards)
-    _prepare(output, shards)
+    files.prepare(output, shards)
     write_run(merged.run, output)
     with suppress(OSError):  # the file is saved; this only makes it the latest run
         Home(Path.cwd()).remember(output.absolute())
@@ -115,53 +147,47 @@ def merge(named: list[Path], output: Path) -> None:
         _say(f"{counted(merged.withdrawn, 'case')} whose test crashed in a later run moved to supersededTestCases.")
     if merged.copies:
         _say(f"{counted(merged.copies, 'case')} given more than once counted once.")
-    if merged.run.info.status == "interrupted":
-        _say("A shard was interrupted, so the merged run is too.")
+    _say_what_went_wrong(merged.run)
 
 
-def _find(named: Path | None, besides: Path | None = None) -> tuple[Path, Run]:
-    """The run in a file, the latest in a folder (other than `besides`), or the latest of all."""
-    if named and not named.is_dir():
-        return named, load_run(named)
-    candidates = finder.files_in(named) if named else finder.saved_files(Home(Path.cwd()))
-    others = [path for path in reversed(candidates) if not (besides and path.samefile(besides))]
-    if latest := next(finder.load_runs(others), None):
-        return latest
-    if named:
-        raise CommandError(f"{named} holds no {'other ' if len(others) < len(candidates) else ''}run files")
-    raise CommandError("no run has been saved from this folder: run your evaluation first, or name a run file")
-
-
-def _readable(paths: Iterable[Path]) -> Iterator[tuple[Path, Run]]:
-    """For a list or a trend, which one damaged file should not hold up."""
-    for path in paths:
-        try:
-            yield path, load_run(path)
-        except NotARunError:
-            continue
-        except RunFileError as error:
-            print(f"{explain(error)} (left out)", file=sys.stderr)
-
-
-def _compare(before: Run, after: Run, rules: Rules) -> gate.Comparison:
-    comparison = gate.compare(before, after, rules)
+def _compare(baseline: Baseline, run: Run, rules: Rules) -> gate.Comparison:
     if rules.noisy:
-        names = {check.name for case in comparison.cases for check in case.checks}
-        if unknown := sorted(rules.noisy - names - {metric.name for metric in comparison.metrics}):
-            raise CommandError(f"--noisy {unknown[0]}: the run has no such metric, only {', '.join(sorted(names))}")
-    return comparison
+        names = _metrics_of(run) | _metrics_of(baseline.run)
+        rules = replace(rules, noisy=frozenset(find_metric(typed, names, "--noisy") for typed in sorted(rules.noisy)))
+    return gate.compare(baseline.run, run, rules)
 
 
-def _format_of(output: Path, extensions: Collection[str]) -> str:
-    if output.suffix.lower() not in extensions:
-        raise CommandError(f"{output}: the name must end in {' or '.join(extensions)}, which sets the format")
-    return output.suffix.lower()
+def _metrics_of(run: Run) -> set[str]:
+    return {metric_name(result.name) for case in run.cases for _, result in case.results()}
 
 
-def _prepare(output: Path, inputs: Iterable[Path]) -> None:
-    output.parent.mkdir(parents=True, exist_ok=True)
-    if output.exists() and any(output.samefile(path) for path in inputs):
-        raise CommandError(f"{output} is one of the runs being read, and would be overwritten: name another file")
+def _answer(
+    document: Callable[[Words], Document],
+    data: Callable[[], Any],
+    outputs: list[Path],
+    inputs: Iterable[Path],
+    language: str,
+) -> None:
+    for output in outputs:
+        files.require_format(output, files.ANSWERS)
+        files.prepare(output, inputs)
+    for output in outputs:
+        files.write_answer(document, data, output, language)
+    words = Words(language)
+    _print(document(words), words)
+
+
+def _print(document: Document, words: Words, fold: bool = True) -> None:
+    from deepeval_ext.report.terminal import print_document  # rich is slow to import, and `report` does without it
+
+    print_document(document, words, fold=fold)
+
+
+def _say_what_went_wrong(run: Run) -> None:
+    if run.info.status == "interrupted":
+        _say(Words()("interrupted"))
+    if run.failed_tests:
+        _say(Words()("tests_failed", n=len(run.failed_tests)))
 
 
 def _say(line: str) -> None:

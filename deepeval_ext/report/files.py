@@ -1,16 +1,39 @@
-"""The files that `export` and `compare -o` write, by extension."""
+"""The files that `-o` writes, by extension."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.gate import Comparison, Movement
-from deepeval_ext.report import markdown, wording
+from deepeval_ext.report import markdown
+from deepeval_ext.report.document import Document
 from deepeval_ext.report.spreadsheet import write_csv
+from deepeval_ext.report.words import Words
 from deepeval_ext.results.run import Run
 from deepeval_ext.results.writer import encode
+
+EXPORTS = (".csv", ".jsonl", ".md")
+ANSWERS = (".md", ".json")
+
+
+class OutputError(ValueError):
+    """The file that was named is not one to write."""
+
+
+def write_export(run: Run, path: Path, language: str) -> None:
+    if path.suffix.lower() == ".csv":
+        write_csv(run, path)
+    elif path.suffix.lower() == ".jsonl":
+        _write_lines(map(encode, run.records()), path)
+    else:
+        _write_lines(map(str.encode, markdown.result_lines(run, markdown.markdown_words(language))), path)
+
+
+def write_answer(document: Callable[[Words], Document], data: Callable[[], Any], path: Path, language: str) -> None:
+    if path.suffix.lower() == ".json":
+        _write_lines([encode(data(), indent=2)], path)
+    else:
+        words = markdown.markdown_words(language)
+        path.write_bytes(markdown.comment(document(words), words).encode())
 
 
 def _write_lines(lines: Iterable[bytes], path: Path) -> None:
@@ -18,43 +41,13 @@ def _write_lines(lines: Iterable[bytes], path: Path) -> None:
         file.writelines(line + b"\n" for line in lines)
 
 
-def _comparison_json(comparison: Comparison, before: Path, after: Path) -> bytes:
-    def describe(case: RepeatedCase) -> dict[str, Any]:
-        return {"name": case.name, "test": case.node_id, "input": case.first.question, "output": case.first.answer}
-
-    def moved(movement: Movement) -> list[dict[str, Any]]:
-        return [
-            describe(pair.after) | {"metrics": [move._asdict() for move in wording.moves(pair)]}
-            for pair in comparison.moved(movement)
-        ]
-
-    document = {
-        "verdict": comparison.verdict,
-        "before": str(before),
-        "after": str(after),
-        "reasons": wording.reasons(comparison, str),
-        "notes": wording.notes(comparison, str),
-        "alpha": comparison.alpha,
-        "paired_cases": len(comparison.pairs),
-        "metrics": [asdict(metric) | {"regressed": metric.regressed} for metric in comparison.metrics],
-        "regressed": moved("regressed"),
-        "fixed": moved("fixed"),
-        "incomplete": moved("incomplete"),
-        "vanished": [describe(case) for case in comparison.vanished],
-        "new": [describe(case) for case in comparison.new],
-    }
-    return encode(document, indent=2)
+def require_format(output: Path, extensions: Collection[str]) -> None:
+    if output.suffix.lower() not in extensions:
+        raise OutputError(f"{output}: the name must end in {' or '.join(extensions)}, which sets the format")
 
 
-EXPORTS: dict[str, Callable[[Run, Path], None]] = {
-    ".csv": write_csv,
-    ".jsonl": lambda run, path: _write_lines(map(encode, run.records()), path),
-    ".md": lambda run, path: _write_lines(map(str.encode, markdown.result_lines(run)), path),
-}
-
-
-def write_comparison(comparison: Comparison, before: Path, after: Path, path: Path) -> None:
-    if path.suffix.lower() == ".json":
-        _write_lines([_comparison_json(comparison, before, after)], path)
-    else:
-        _write_lines(map(str.encode, markdown.comparison_lines(comparison, before, after)), path)
+def prepare(output: Path, inputs: Iterable[Path]) -> None:
+    """Make the folder of a file that is to be written, and refuse one that is being read."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise OutputError(f"{output} is one of the runs being read, and would be overwritten: name another file")

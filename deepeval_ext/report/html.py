@@ -5,40 +5,44 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable
+from html import escape
 from importlib import resources
 from itertools import islice
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from deepeval_ext.report.page_data import Data, fields
+from deepeval_ext.report.page_overview import Report, overview
+from deepeval_ext.report.page_rows import rows
+from deepeval_ext.report.words import LANGUAGES, Words
+from deepeval_ext.results.writer import encode
 
-_SCRIPTS = (
-    "dom.js",
-    "diff.js",
-    "charts.js",
-    "overview.js",
-    "evidence.js",
-    "detail.js",
-    "filter.js",
-    "list.js",
-    "main.js",
-)
+# They are joined into one module in this order, so each may use what those before it declare.
+_SCRIPTS = ["words", "dom", "format", "text", "diff", "charts", "tally", "overview", "trend", "figures", "verdicts"]
+_SCRIPTS += ["evidence", "list", "conversation", "trace", "detail", "search", "filter", "state", "controls", "main"]
 _ROWS_PER_BLOCK = 500  # a browser caps the length of one string, and a large run would pass the cap
+_NUMBER_SHAPES = bytes.maketrans(b"123456789,[-", b"000000000:::")
+_MOST_EXACT_DIGITS = 15
 
 
-def write_page(overview: Data, rows: Iterable[Data], path: Path) -> None:
-    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
+def write_page(report: Report, path: Path) -> None:
+    words, top = Words(report.language or "en"), overview(report)
+    style, script = _asset("report.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     # The browser itself then refuses to load or run anything but these two.
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
+    texts = {
+        "language": words.language,
+        "title": escape(top["tab"][words.language]),
+        "no_script": " ".join(Words(language)("no_script") for language in LANGUAGES),
+    }
     head, tail = (
-        Template(part).substitute(policy=policy, style=style, script=script).encode()
+        Template(part).substitute(texts, policy=policy, style=style, script=script).encode()
         for part in _asset("report.html").split("<!-- data -->")
     )
-    rows = iter(rows)
-    blocks = iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])
+    remaining = rows(report.cases, report.comparison)
+    blocks: Iterable[list[Any]] = iter(lambda: list(islice(remaining, _ROWS_PER_BLOCK)), [])
     with path.open("wb") as file:
-        file.write(head + _plain(overview) + _plain(next(blocks, [])))
+        file.write(head + _plain(top) + _plain(next(iter(blocks), [])))
         # Browsers read megabytes of page slowly and unpack them fast. A small report stays text that can be searched.
         file.writelines(map(_packed, blocks))
         file.write(tail)
@@ -55,8 +59,13 @@ def _packed(data: Any) -> bytes:
 
 
 def _json(data: Any) -> bytes:
-    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=fields)
-    return text.encode("utf-8", "backslashreplace")
+    """With long whole numbers as text, since JavaScript would read 1234567890123456789 as …6800."""
+    text = encode(data)
+    if b":" + b"0" * (_MOST_EXACT_DIGITS + 1) not in text.translate(_NUMBER_SHAPES):
+        return text
+    return encode(
+        json.loads(text, parse_int=lambda digits: digits if len(digits) > _MOST_EXACT_DIGITS else int(digits))
+    )
 
 
 def _asset(name: str) -> str:

@@ -3,73 +3,79 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis.gate import Comparison
-from deepeval_ext.report import wording
-from deepeval_ext.report.text import one_line
+from deepeval_ext.report import figures
+from deepeval_ext.report.document import MOST_ROWS, Block, Cell, Document, Table
+from deepeval_ext.report.wording import runs
+from deepeval_ext.report.words import Words
 from deepeval_ext.results.run import Run
 from deepeval_ext.text import printable
 
-_LONGEST_LIST = 25  # a comment on GitHub holds 65,536 characters
-_RESULT_COLUMNS = {
-    "Case": "name",
-    "Input": "input",
-    "Output": "actual_output",
-    "Metric": "label",
-    "Step": "step",
-    "Status": "status",
-    "Score": "score",
-    "Threshold": "threshold",
-    "Reason": "reason",
-    "Error": "error",
-    "Params": "params",
-    "Extra": "extra",
-}
+LONGEST_COMMENT = 65_536  # on GitHub
+_ROOM_FOR_MORE = 2_000  # such as a link, or the marker by which a bot finds its comment again
+_RESULT_COLUMNS = ["name", "input", "actual_output", "label", "step", "status", "score", "threshold"]
+_RESULT_COLUMNS += ["reason", "error", "params", "extra"]
 
 
-def comparison_lines(comparison: Comparison, before: Path, after: Path) -> Iterator[str]:
-    yield f"## {wording.HEADLINES[comparison.verdict]}"
-    yield f"\nBefore: {_quote(str(before))}, after: {_quote(str(after))}\n"
-    yield from (f"- {reason}" for reason in wording.reasons(comparison, _quote))
-    if comparison.metrics:
-        yield ""
-        yield from _heading_rows(["Metric", "Cases", "Mean score", "Change", "Pass rate", "Change", "Verdict"])
-        for metric in comparison.metrics:
-            figures = *wording.score_figure(metric.score), *wording.pass_rate_figure(metric.pass_rate)
-            verdict = wording.metric_verdict(metric)
-            yield _row(
-                [_quote(metric.name), f"{metric.cases:,}", *figures, f"**{verdict}**" if metric.regressed else verdict]
-            )
-        yield f"\n{wording.legend(comparison)}"
-    if notes := wording.notes(comparison, _quote):
-        yield "\n### Notes\n"
-        yield from (f"- {note}" for note in notes)
-    for cases in wording.case_lists(comparison, _quote, _LONGEST_LIST):
-        yield f"\n### {cases.heading}\n"
-        yield from (f"- {line}" for line in cases.lines)
-        if cases.left_out:
-            yield f"- and {cases.left_out:,} more"
+def markdown_words(language: str) -> Words:
+    return Words(language, _code)
 
 
-def result_lines(run: Run) -> Iterator[str]:
-    yield from _heading_rows(list(_RESULT_COLUMNS))
+def comment(document: Document, words: Words) -> str:
+    """The document, with its lists and tables cut as far as it takes to fit a comment."""
+    most = MOST_ROWS
+    while True:
+        text = "\n\n".join(_paragraphs(document.shortened(most), words)) + "\n"
+        if len(text.encode("utf-16-le")) // 2 <= LONGEST_COMMENT - _ROOM_FOR_MORE or not most:
+            return text
+        most = most * 2 // 3
+
+
+def _paragraphs(document: Document, words: Words) -> Iterator[str]:
+    if document.headline:
+        yield f"## {document.headline.text}"
+    for block in (document.reasons, *document.blocks):
+        yield from filter(None, _block(block, words))
+
+
+def _block(block: Block, words: Words) -> Iterator[str]:
+    if isinstance(block, Cell):
+        yield _inline(block)
+        return
+    if isinstance(block, Table):
+        rows = (_row(map(_inline, row)) for row in block.rows)
+        yield "\n".join([*_heading_rows(block.headings), *rows])
+    else:
+        yield block.heading and f"### {block.heading}"
+        yield "\n".join(f"- {row}" for row in block.rows)
+    if block.left_out:
+        yield words("more", n=block.left_out)
+
+
+def _inline(cell: Cell) -> str:
+    text = cell.text.strip().replace("\n", "<br>")
+    return f"**{text}**" if cell.tone in ("strong", "bad") else text
+
+
+def result_lines(run: Run, words: Words) -> Iterator[str]:
+    """The table of `export`. What has no row in it, and would make it look better than the run, comes first."""
+    for block in runs.troubles({"": run}, words):
+        yield from (f"{paragraph}\n" for paragraph in _block(block, words) if paragraph)
+    yield from _heading_rows([words(f"column.{key}") for key in _RESULT_COLUMNS])
     for record in run.records():
-        yield _row(_cell(record[key]) for key in _RESULT_COLUMNS.values())
+        cells = {key: _cell(record[key]) for key in _RESULT_COLUMNS}
+        cells["status"] = words(f"status.{record['status']}")
+        for key, other in [("score", "threshold"), ("threshold", "score")]:
+            cells[key] = "" if record[key] is None else figures.number(record[key], record[other], places=6)
+        yield _row(cells.values())
 
 
 def _cell(value: Any) -> str:
     if value is None or value == {}:
         return ""
-    if isinstance(value, float):
-        return f"{value:g}"
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return "<br>".join(_code(line) for line in printable(text).split("\n"))
-
-
-def _quote(text: str) -> str:
-    return _code(one_line(text, 200))
 
 
 def _code(line: str) -> str:

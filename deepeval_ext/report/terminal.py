@@ -1,82 +1,51 @@
-"""The commands' output in a terminal. Everything goes through `Text`, so users' brackets are never markup."""
+"""A document in a terminal. Everything goes through `Text`, so users' brackets are never markup."""
 
-from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
-
-from rich import box
+from rich import box, table
 from rich.console import Console
-from rich.table import Column, Table
 from rich.text import Text
 
-from deepeval_ext.analysis.gate import Comparison
-from deepeval_ext.report import wording
-from deepeval_ext.report.text import one_line
-from deepeval_ext.results.run import Run
-from deepeval_ext.text import printable
+from deepeval_ext.report.document import Cell, Document, Items, Table
+from deepeval_ext.report.words import Words
 
-_LONGEST_LIST = 20
-_STYLES = {"passed": "green", "ok": "green", "regressed": "red", "inconclusive": "yellow", "not gated": "dim"}
+_STYLES = {"": "", "strong": "bold", "good": "green", "bad": "red", "open": "yellow", "quiet": "dim"}
+_UNFOLDED = 10_000
 
 
-def print_comparison(comparison: Comparison, before: Path, after: Path) -> None:
-    console = Console()
+def print_document(document: Document, words: Words, console: Console | None = None, fold: bool = True) -> None:
+    """The verdict comes last, where a terminal leaves it in view."""
+    console = console or Console()
+    if not (fold and console.is_terminal):  # a log scrolls sideways, and a path that is folded cannot be copied
+        console.width = _UNFOLDED
 
-    def say(line: str = "", style: str = "") -> None:
-        console.print(Text(printable(line), style), soft_wrap=True)
+    def say(text: str, style: str = "") -> None:
+        console.print(Text(text, style), soft_wrap=True)
 
-    say(f"Before: {before}\nAfter:  {after}\n")
-    if comparison.metrics:
-        console.print(_metrics_table(comparison))
-        say(wording.legend(comparison), "dim")
-    for note in wording.notes(comparison, _quote):
-        say(note)
-    for cases in wording.case_lists(comparison, _quote, _LONGEST_LIST):
-        say(f"\n{cases.heading}", "bold")
-        for line in cases.lines:
-            say(f"  {line}")
-        if cases.left_out:
-            say(f"  and {cases.left_out:,} more (-o FILE.json lists them all)", "dim")
-    say(f"\n{wording.HEADLINES[comparison.verdict]}", f"bold {_STYLES[comparison.verdict]}")
-    for reason in wording.reasons(comparison, _quote):
-        say(f"  {reason}")
+    def say_items(items: Items, style: str = "") -> None:
+        if items.heading:
+            say(f"\n{items.heading}", f"bold {style}")
+        for row in items.rows:
+            say(f"  {row}")
+        if items.left_out:
+            say(f"  {words('more', n=items.left_out)}", "dim")
 
-
-def _quote(text: str) -> str:
-    return one_line(text, 200)
-
-
-def _metrics_table(comparison: Comparison) -> Table:
-    table = _table("Metric", "Cases", "Mean score", "Pass rate", "Verdict", figures={"Cases"})
-    for metric in comparison.metrics:
-        figures = wording.score_figure(metric.score), wording.pass_rate_figure(metric.pass_rate)
-        verdict = wording.metric_verdict(metric)
-        table.add_row(
-            Text(one_line(metric.name)),
-            f"{metric.cases:,}",
-            *(Text(f"{figure.values}\n{figure.change}") for figure in figures),
-            Text(verdict, _STYLES[verdict]),
-        )
-    return table
+    for block in document.blocks:
+        if isinstance(block, Cell):
+            say(block.text, _STYLES[block.tone])
+        elif isinstance(block, Table):
+            console.print(_table(block))
+            say_items(Items("", [], block.left_out))
+        else:
+            say_items(block)
+    if headline := document.headline:
+        say_items(Items(headline.text, document.reasons.rows, document.reasons.left_out), _STYLES[headline.tone])
 
 
-def print_runs(runs: Iterable[tuple[Path, Run]]) -> None:
-    figures = ("Passed", "Failed", "Errored", "Cost")
-    table = _table("Finished", *figures, "Commit", "File", figures=set(figures))
-    for path, run in runs:
-        counts = Counter(case.status for case in run.cases)
-        finished, git = run.info.finished_at, run.info.git
-        when = f"{finished.astimezone():%Y-%m-%d %H:%M}" if finished else ""
-        table.add_row(
-            when + (" (interrupted)" if run.info.status == "interrupted" else ""),
-            *(f"{count:,}" for count in (counts["passed"], counts["failed"], counts["errored"])),
-            "" if run.evaluation_cost is None else f"${run.evaluation_cost:.4f}",
-            Text(one_line(git.commit[:7]) + ("*" if git.dirty else "") if git else ""),
-            Text(printable(str(path))),
-        )
-    Console(width=10_000).print(table)  # as wide as it needs: a path that is folded cannot be copied
-
-
-def _table(*headings: str, figures: set[str]) -> Table:
-    columns = [Column(name, justify="right" if name in figures else "left", overflow="fold") for name in headings]
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _table(block: Table) -> table.Table:
+    columns = [
+        table.Column(Text(heading), justify="right" if position in block.figures else "left", overflow="fold")
+        for position, heading in enumerate(block.headings)
+    ]
+    made = table.Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in block.rows:
+        made.add_row(*(Text(cell.text, _STYLES[cell.tone]) for cell in row))
+    return made

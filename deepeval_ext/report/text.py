@@ -1,5 +1,6 @@
 """Users' text, shortened to a line."""
 
+from deepeval_ext.report.messages import last_message
 from deepeval_ext.results.case import Case
 from deepeval_ext.text import printable
 
@@ -11,5 +12,6 @@ def one_line(text: str, longest: int = 100) -> str:
 
 def case_title(case: Case) -> str:
     """Enough to know a case by: its name if it has one, and its input or else its output."""
-    parts = [one_line(part, 80) for part in (case.given_name, case.question or case.answer) if part]
-    return ": ".join(parts) or case.name or "(no name)"
+    text = case.question or case.answer
+    parts = [one_line(part, 80) for part in (case.given_name, last_message(text) or text) if part]
+    return ": ".join(parts) or case.name or "?"

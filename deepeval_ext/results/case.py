@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.labels import labels
+from deepeval_ext.results.labels import labels, needs_labels
 from deepeval_ext.results.record import Number, Record, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
@@ -97,6 +97,25 @@ class Trace(Measured):
     def spans(self) -> list[Span]:
         """Spans of every kind, in the order in which they started."""
         return sorted((span for kind in SPAN_KINDS for span in self.spans_of(kind)), key=lambda s: s.start_time or "")
+
+    def tree(self) -> list[tuple[Span, int]]:
+        """Each span with its depth, parents before their children.
+
+        DeepEval saves times to the millisecond. Of two steps that start in one, the first to end came first.
+        """
+        spans = sorted(self.spans, key=lambda span: (span.start_time or "", span.end_time or ""))
+        known = {span.uuid for span in spans} - {None}
+        children: dict[str | None, list[Span]] = {}
+        for span in spans:
+            children.setdefault(span.parent_uuid if span.parent_uuid in known else None, []).append(span)
+        placed: dict[int, tuple[Span, int]] = {}
+        pending = [(span, 0) for span in reversed(children.pop(None, []) + spans)]  # a loop of parents has no root
+        while pending:
+            span, depth = pending.pop()
+            if id(span) not in placed:
+                placed[id(span)] = span, depth
+                pending += [(child, depth + 1) for child in reversed(children.get(span.uuid, ()))]
+        return list(placed.values())
 
 
 class Turn(Record):
@@ -258,8 +277,11 @@ class Case(Measured):
 
     def labelled_results(self) -> list[tuple[str, str, MetricResult]]:
         """`results()`, each preceded by a label that tells it from its namesakes in the same place."""
+        found = self.results()
+        if not needs_labels([result.name for _, result in found]):
+            return [(result.name, place, result) for place, result in found]
         places: dict[str, list[MetricResult]] = {}
-        for place, result in self.results():
+        for place, result in found:
             places.setdefault(place, []).append(result)
         return [
             (label, place, result)

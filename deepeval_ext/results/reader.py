@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from deepeval_ext.results.run import SCHEMA_VERSION, Run
 
@@ -63,6 +64,8 @@ def _parse(path: Path) -> Any:
         content = path.read_bytes()
     except OSError as error:
         raise RunFileError(f"{path} cannot be read: {error.strerror}") from None
+    with suppress(ValueError):  # faster, and refuses what is too deep, but takes only strict JSON in UTF-8
+        return from_json(content, allow_inf_nan=False, cache_strings="keys")
     try:
         # NaN and Infinity become strings, as in the layer's own files, so that whatever is read can be written.
         document = json.loads(content, parse_constant=str)

@@ -7,7 +7,8 @@ from typing import Any
 from deepeval_ext.results.case import Case
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
-_SPREAD = {"params", "metadata", "hyperparameters", "extra", "extra.breakdown", "extra.evidence", "extra.judge"}
+_SPREAD = {"params", "metadata", "hyperparameters", "pytest", "extra"}
+_SPREAD |= {"extra.breakdown", "extra.evidence", "extra.judge"}
 
 
 def records(
@@ -44,6 +45,7 @@ def records(
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},
                 "hyperparameters": hyperparameters_of(case),
+                "pytest": (case.pytest and case.pytest.params) or {},
             }
 
 

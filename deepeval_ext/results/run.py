@@ -116,7 +116,7 @@ class Run(Record):
         return [flatten(record) for record in self.records()]
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """`rows()`, with `params`, `extra`, `metadata` and `hyperparameters` as dicts."""
+        """`rows()`, with `params`, `extra`, `metadata`, `hyperparameters` and `pytest` as dicts."""
         return records(self.cases, self.info.id, self.hyperparameters_of)
 
 

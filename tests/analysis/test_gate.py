@@ -1,13 +1,11 @@
 import random
 
 import pytest
-from run_builders import case, judged, result, run
+from run_builders import case, crashed, judged, result, run
 from scipy import stats
 
-from deepeval_ext.analysis.cases import group_repeats
 from deepeval_ext.analysis.gate import Rules, compare
 from deepeval_ext.analysis.stats import paired_change, wilson
-from deepeval_ext.analysis.summary import summarise
 
 
 def suite(scores, metric=judged, **fields):
@@ -74,10 +72,73 @@ def test_repeats_that_disagree_show_that_a_check_is_noisy(others, verdict):
     assert gate(repeated("test_a", (1, 1)) + steady, repeated("test_a", (0, 0)) + steady).verdict == verdict
 
 
-def test_an_error_is_no_pass_and_has_no_score():
-    [metric] = gate(suite([0.9] * 8), suite([0.9] * 2) + suite([0] * 8, error="")[2:]).metrics
-    assert (metric.score.cases, metric.score_regressed) == (2, False)
-    assert (metric.pass_rate.after, metric.pass_rate_regressed) == (0.25, True)
+GOOD, BAD = [0.9] * 20, [0.1] * 20
+
+
+def with_errors(scores, errors):
+    """The first few results carry an error, and the score that a metric may have set before it raised."""
+    return suite([0] * errors, error="429") + suite(scores)[errors:]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "accepted", "verdict"),
+    [
+        (suite(GOOD), with_errors(GOOD, 20), 0, "inconclusive"),
+        (suite(GOOD), with_errors(GOOD, 20), 20, "inconclusive"),
+        (with_errors(GOOD, 20), suite(BAD), 0, "inconclusive"),
+        (suite(GOOD), with_errors(GOOD, 8), 7, "inconclusive"),
+        (suite(GOOD), with_errors(GOOD, 8), 8, "passed"),
+        (with_errors(GOOD, 3), suite(GOOD), 2, "inconclusive"),
+        (with_errors(GOOD, 3), with_errors(GOOD, 3), 3, "passed"),
+        (suite(GOOD[:19]), suite(GOOD[:19]) + with_errors(GOOD, 20)[19:], 0, "inconclusive"),
+        (suite(GOOD), with_errors(BAD, 3), 0, "regressed"),
+    ],
+    ids=["outage", "all accepted", "old outage", "too many", "accepted", "in baseline", "in both", "new", "rest fell"],
+)
+def test_an_error_is_no_verdict(before, after, accepted, verdict):
+    assert gate(before, after, max_errors=accepted).verdict == verdict
+
+
+def test_a_stock_metric_that_never_ran_is_an_error_and_a_flaky_one_that_raised_is_none():
+    never_ran = case("q1", {"name": "Tone", "threshold": 0.5, "success": False})
+    assert gate(suite([1, 1], result), [*suite([1], result), never_ran]).verdict == "inconclusive"
+    flaky = case("q0", judged(1), judged(None, "Other", error="429", flaky=True), success=True)
+    assert gate(suite([1]), [flaky]).verdict == "passed"
+
+
+def test_an_error_in_one_repeat_neither_lowers_the_case_nor_makes_its_check_noisy():
+    def repeated(*results):
+        return [case("q", each, test=f"test_a[{n}-2]", repeat=n) for n, each in enumerate(results, 1)]
+
+    before, error = repeated(result(1), result(1)), result(None, error="timeout")
+    assert gate(before, repeated(result(1), error), max_errors=1).verdict == "passed"
+    assert gate(before, repeated(result(0), error), max_errors=1).verdict == "regressed"
+
+
+def test_a_failed_test_is_an_error_in_either_run():
+    whole, broken = run(suite([1])), run(suite([1]), failedTests=[crashed("test_plain")])
+    for runs in [(whole, broken), (broken, whole), (broken, broken)]:
+        assert compare(*runs, Rules(allow_missing=True)).verdict == "inconclusive"
+        assert compare(*runs, Rules(max_errors=1)).verdict == "passed"
+
+
+def test_the_cases_that_a_crash_took_along_are_errors_each_and_are_not_missing():
+    before = run([*suite([1]), *(case(question, judged(1), test="test_a") for question in "abc")])
+    comparison = compare(before, run(suite([1]), failedTests=[crashed("test_a")]), Rules(max_errors=3))
+    assert (comparison.errors, len(comparison.vanished), comparison.verdict) == (3, 3, "passed")
+
+
+def test_a_classifier_gates_by_its_verdicts():
+    def classified(success):
+        label = {"name": "Intent", "label": "refund", "success": success, "evaluationModel": "judge"}
+        return [case(f"q{n}", classifications=[label]) for n in range(5)]
+
+    assert gate(classified(True), classified(False)).verdict == "regressed"
+
+
+def test_an_interval_stays_within_what_is_possible():
+    assert paired_change([(1, 0)] * 19 + [(1, 1)], alpha=0.025).interval == (-1, pytest.approx(-0.845, abs=1e-3))
+    assert paired_change([(10, 0)] * 19 + [(10, 10)], alpha=0.025).interval[1] == pytest.approx(-8.45, abs=1e-2)
 
 
 @pytest.mark.parametrize(("score", "verdict"), [(0.3, "regressed"), (0.1, "passed")])
@@ -118,8 +179,6 @@ def test_min_drop_lets_a_small_drop_pass(min_drop, verdict):
 def test_min_drop_forgives_the_failures_that_a_small_drift_causes_and_no_others():
     assert gate(suite([0.51] * 9), suite([0.49] * 9), min_drop=0.03).verdict == "passed"
     assert gate(suite([0.6] * 18), suite([0.3, 0.88] * 9), min_drop=0.03).verdict == "regressed"
-    with_errors = suite([0.49] * 9) + suite([0.49] * 18, error="timeout")[9:]
-    assert gate(suite([0.51] * 18), with_errors, min_drop=0.03).verdict == "regressed"
 
 
 def test_a_changed_judge_threshold_or_param_still_pairs_and_is_pointed_out():
@@ -151,19 +210,3 @@ def test_nothing_in_common_and_interruption_cannot_be_allowed():
 
 def test_a_regression_outranks_an_open_question():
     assert gate(suite([1, 1], result), suite([0], result)).verdict == "regressed"
-
-
-def test_a_summary_counts_errors_as_not_passed_and_bins_scores_by_verdict():
-    cases = [*suite([0.34, 0.35, 1], threshold=0.35), case("broken", judged(None, threshold=0.35, error="timeout"))]
-    [metric] = summarise(group_repeats(run(cases)))
-    assert (metric.pass_rate, metric.interval, metric.mean) == (0.5, wilson(0.5, 4), pytest.approx(1.69 / 3))
-    assert {n: counts for n, counts in enumerate(metric.histogram.bins) if counts} == {
-        6: {"failed": 1},
-        7: {"passed": 1},
-        19: {"passed": 1},
-    }
-
-
-def test_repeats_do_not_narrow_a_summarys_interval():
-    repeats = [case("q", result(1), test=f"test_a[{n}-9]", repeat=n) for n in range(1, 10)]
-    assert summarise(group_repeats(run(repeats)))[0].interval == wilson(1, 1)

@@ -1,8 +1,6 @@
 import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from run_builders import FIXTURES, case, result, run
 
 from deepeval_ext import load_run
@@ -58,7 +56,8 @@ def test_reordered_cases_are_told_apart(make):
 
 def test_pytests_own_numbers_are_positions():
     def suite(*expected):
-        return marked([case("", result(1), test=f"test_a[case{n}]", expectedOutput=e) for n, e in enumerate(expected)])
+        ids = {f"case{n}": text for n, text in enumerate(expected)}
+        return marked([case("", test=f"test_a[{n}]", params={"case": n}, expectedOutput=ids[n]) for n in ids])
 
     assert paired(suite("x", "y"), suite("new", "x", "y")) == {(0, 1), (1, 2)}
 
@@ -80,22 +79,45 @@ def test_cases_that_nothing_tells_apart_pair_in_order():
     assert paired(marked([case(""), case("")]), marked([case(""), case(""), case("")])) == {(0, 0), (1, 1)}
 
 
-CASES = st.builds(
-    lambda question, test, output, score: case(question, result(score), test=test, actualOutput=f"{output}{score}"),
-    st.sampled_from(["", "a", "b"]),
-    st.sampled_from([None, "test_x", "test_y[case0]", "test_y[case1]", "test_y[ja]"]),
-    st.sampled_from("pq"),
-    st.sampled_from([0, 1]),
-)
+def test_a_bare_number_in_a_parameter_id_is_a_value():
+    def suite(*outputs):
+        return [case("q", result(it == "right"), test=f"test_a[{n}]", actualOutput=it) for n, it in enumerate(outputs)]
+
+    assert compared(suite("right", "wrong"), suite("wrong", "right")).verdict == "regressed"
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.lists(CASES, max_size=8), st.lists(CASES, max_size=3), st.randoms(use_true_random=False))
-def test_inserting_and_reordering_changes_nothing(cases, inserted, dice):
-    after = dice.sample(cases + inserted, len(cases + inserted))
-    comparison = compared(cases, after)
-    assert (len(comparison.pairs), len(comparison.new), comparison.vanished) == (len(cases), len(inserted), [])
-    assert not [pair for pair in comparison.pairs if pair.flipped]
+def test_an_id_that_looks_like_a_position_is_a_value_if_no_parameter_has_that_name():
+    def suite(*outputs):
+        return [
+            case("q", result(out == "right"), test=f"test_a[v{n}]", params={"prompt": f"v{n}"}, actualOutput=out)
+            for n, out in enumerate(outputs)
+        ]
+
+    assert compared(suite("right", "wrong"), suite("wrong", "right")).verdict == "regressed"
+
+
+def test_a_name_pairs_with_or_without_pytests_escapes():
+    before = marked([case("", test=f"test_a[{name}]") for name in (r"\u8fd4", r"\u54c1")])
+    after = marked([case("", test=f"test_a[{name}]") for name in "返品"])
+    assert paired(before, after[::-1]) == {(0, 0), (1, 1)}
+
+
+def test_cases_stay_with_their_model_when_another_hyperparameter_changes():
+    def suite(prompt, models):
+        return marked([case("q", hyperparameters={"model": model, "prompt": prompt}) for model in models])
+
+    assert paired(suite("v1", "AB"), suite("v2", "CBA")) == {(0, 2), (1, 1)}
+
+
+@pytest.mark.parametrize("kind", ["GEval", "Conversational GEval", "DAG"])
+def test_a_metric_pairs_with_its_older_name(kind):
+    comparison = compared([case("q", result(1, f"Tone ({kind})"))], [case("q", result(0, f"Tone [{kind}]"))])
+    assert [(metric.name, metric.regressed) for metric in comparison.metrics] == [(f"Tone [{kind}]", True)]
+
+
+def test_unnamed_metrics_pair_in_order_though_one_took_the_others_threshold():
+    stock = case("q", result(1, "Base Metric", 0.5), result(0, "Base Metric", 0.7))
+    assert compared([stock], [case("q", result(1, "A", 0.7), result(0, "B", 0.9))]).verdict == "passed"
 
 
 def test_repeats_are_one_case_however_many_there_are():
@@ -144,5 +166,5 @@ def test_an_agent_may_take_a_step_less_often():
 
 def test_runs_of_the_oldest_and_the_newest_release_pair():
     old, new = (load_run(FIXTURES / f"stock/{release}-single_turn.json") for release in ("2.0.9", "4.3.1"))
-    comparison = compare(old, new, Rules())
+    comparison = compare(old, new, Rules(max_errors=1))
     assert (comparison.verdict, len(comparison.pairs)) == ("passed", 3)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from run_builders import AWKWARD, SHOP_AFTER, SHOP_BEFORE, case, cli, result, save
+from run_builders import AWKWARD, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, result, save
 
 from deepeval_ext.report.spreadsheet import MOST_COLUMNS
 
@@ -86,15 +86,52 @@ def test_users_text_stays_text_in_a_comparison():
 def test_markdown_and_json_say_what_the_terminal_says():
     out = cli("compare", SHOP_BEFORE, SHOP_AFTER, "-o", "new/out.md", "-o", "new/out.json", status=1).out
     markdown, data = Path("new/out.md").read_text(encoding="utf-8"), json.loads(Path("new/out.json").read_bytes())
-    assert markdown.startswith("## Regression\n") and "| -0.100 [-0.658, +0.458] |" in markdown
-    assert [len(data[name]) for name in ("regressed", "fixed", "new", "vanished")] == [4, 1, 1, 0]
+    assert markdown.startswith("## Regression\n") and "<br>-0.100 [-0.658, +0.458] |" in markdown
+    assert [len(data[name]) for name in ("regressed", "fixed", "new", "vanished")] == [3, 1, 1, 0]
     assert [metric["name"] for metric in data["metrics"] if metric["regressed"]] == ["Mentions"]
-    [reason] = data["reasons"]
-    assert reason in out and reason in markdown.replace("`", "")
+    assert len(data["reasons"]) == 2 and data["hyperparameters"] == {"prompt": {"before": ["v1"], "after": ["v2"]}}
+    for line in [*data["reasons"], "prompt: v1 → v2", "the answer is empty"]:
+        assert line in out and line in markdown.replace("`", "")
 
 
 def test_a_long_list_is_cut_for_people_and_whole_in_json():
     runs = [save(f"{score}.json", [case(f"q{n}", result(score)) for n in range(40)]) for score in (1, 0)]
-    assert "and 20 more" in cli("compare", *runs, "-o", "out.md", "-o", "out.json", status=1).out
+    assert "and 15 more" in cli("compare", *runs, "-o", "out.md", "-o", "out.json", status=1).out
     assert "and 15 more" in Path("out.md").read_text(encoding="utf-8")
     assert len(json.loads(Path("out.json").read_bytes())["regressed"]) == 40
+
+
+def test_the_markdown_fits_a_comment_and_keeps_its_verdict():
+    def cases(score):
+        return [
+            case(
+                "😀" * 300 + f"{n}",
+                *(result(score, f"{m}{'`' * 150}", params={"p": f"{score}" * 300}) for m in range(99)),
+            )
+            for n in range(26)
+        ]
+
+    failed = [crashed(f"{n}{'x' * 300}", "e" * 999) for n in range(99)]
+    runs = [save(f"{score}.json", cases(score), failedTests=failed) for score in (1, 0)]
+    cli("compare", *runs, "-o", "out.md", status=1)
+    text = Path("out.md").read_text(encoding="utf-8")
+    assert 30_000 < len(text.encode("utf-16-le")) // 2 <= 65_536
+    assert text.startswith("## Regression") and "### Regressed (26)" in text
+
+
+@pytest.mark.parametrize("command", [["export"], ["summary"], ["compare", "whole.json"]], ids=lambda words: words[0])
+def test_markdown_lists_the_failed_tests_in_either_language(command):
+    save("whole.json", [case("q", result(1))])
+    save("run.json", [case("q", result(1))], failedTests=[crashed(r"test_faq[\u8fd4\u54c1]")])
+    for language, heading in [("en", "failed outside any metric"), ("ja", "メトリクス以外の原因で失敗")]:
+        cli(*command, "run.json", "-o", "out.md", "--lang", language, status=2 if "compare" in command else 0)
+        text = Path("out.md").read_text(encoding="utf-8")
+        assert "`test_app.py::test_faq[返品]` — `ConnectionError: the app is down`" in text and heading in text
+        assert not text.startswith(("## Passed", "## No regression", "## 合格", "## 悪化なし"))
+
+
+def test_a_score_is_not_rounded_onto_its_threshold():
+    before, after = (save(f"{score}.json", [case("q", result(score, threshold=0.7))]) for score in (1, 0.69999996))
+    assert "failed (0.69999996)" in cli("compare", before, after, status=1).out
+    cli("export", after, "-o", "out.md")
+    assert "| failed | 0.69999996 | 0.7 |" in Path("out.md").read_text(encoding="utf-8")

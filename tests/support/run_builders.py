@@ -28,11 +28,12 @@ def judged(score, name="Tone", **fields):
     return result(score, name, evaluationModel="judge", **fields)
 
 
-def case(question, *results, test=None, repeat=None, **fields):
+def case(question, *results, test=None, repeat=None, params=None, **fields):
     """With `test`, a case as pytest records it: named after the test, unless `name` says otherwise."""
     made = {"name": "test_case_0", "input": question, "actualOutput": "fine", "metricsData": list(results)}
     if test:
-        made |= {"name": test, "pytest": {"nodeId": f"test_app.py::{test}", **({"repeat": repeat} if repeat else {})}}
+        item = {"nodeId": f"test_app.py::{test}", "repeat": repeat, "params": params}
+        made |= {"name": test, "pytest": {key: value for key, value in item.items() if value}}
     return made | {"success": all(each["success"] is not False for each in results)} | fields
 
 

@@ -1,166 +1,130 @@
-// An opened case: what went in and came out, its turns and steps, its repeats, and its results.
-
-const block = (title, ...content) => h("section.block", null, h("h3", null, title), content);
-
-function answerOf(testCase) {
-  const replies = testCase.turns?.filter((turn) => turn.role === "assistant").map((turn) => turn.content ?? "");
-  return replies ? replies.join("\n") : (testCase.actual_output ?? "");
-}
+// An opened case: what went in and came out, how it differs from its baseline and its variants, and its results.
 
 function baselineBlock({ before, case: testCase }) {
-  const moves = (before.moves ?? []).map(([label, was, now]) =>
-    h("li", null, h("strong", null, label), ` ${was} → ${now}`),
-  );
+  const moves = (before.moves ? said(before.moves) : []).map(([label, was, now]) => [
+    h("strong", null, label),
+    ` ${was} → ${now}`,
+  ]);
   const same = before.answer === answerOf(testCase);
+  const lines = [...moves, before.status === "errored" && t("baseline_errored")].filter(Boolean);
   return block(
-    "Against the baseline",
-    h(
-      "ul.reasons",
-      null,
-      moves.length ? moves : h("li", null, "No verdict changed."),
-      same && h("li.muted", null, "The output is the same."),
-    ),
+    t("against_baseline"),
+    bullets("reasons", [
+      ...(lines.length ? lines : [t("no_verdict_changed")]),
+      ...(same ? [h("span.muted", null, t("same_output"))] : []),
+    ]),
     !same && diff(before.answer, answerOf(testCase)),
   );
-}
-
-function turnsBlock(turns) {
-  const turn = ({ role, content, retrieval_context: context, tools_called: tools }) =>
-    h(
-      role === "user" ? "li.turn.user" : "li.turn",
-      null,
-      h("h4", null, role),
-      h("div.text", null, content),
-      !isEmpty(context) && fold("more", "Retrieval context", () => tree(context)),
-      !isEmpty(tools) && fold("more", "Tools called", () => tree(tools)),
-    );
-  return block("Conversation", h("ol.turns", null, turns.map(turn)));
-}
-
-/** Each span with its depth, parents before their children. */
-function nested(spans) {
-  const known = new Set(spans.map((span) => span.uuid));
-  const children = Map.groupBy(spans, (span) =>
-    span.parent_uuid && known.has(span.parent_uuid) ? span.parent_uuid : null,
-  );
-  const depths = new Map();
-  const visit = (span, depth) => {
-    if (depths.has(span)) return;
-    depths.set(span, depth);
-    for (const child of children.get(span.uuid) ?? []) visit(child, depth + 1);
-  };
-  for (const span of [...(children.get(null) ?? []), ...spans]) visit(span, 0);
-  return [...depths];
-}
-
-function traceBlock(spans, results) {
-  const start = Math.min(...spans.map((span) => Date.parse(span.start_time)));
-  const length = Math.max(...spans.map((span) => Date.parse(span.end_time))) - start || 1;
-  const step = ([span, depth]) => {
-    const [from, to] = [Date.parse(span.start_time), Date.parse(span.end_time)];
-    const summary = [
-      h(
-        "span.label",
-        { style: { "padding-left": `${Math.min(depth, 8)}rem` } },
-        h("span.pill.other", null, span.type ?? "step"),
-        h("span", null, ` ${span.name ?? ""} `),
-        span.status === "ERRORED" && mark("errored"),
-        span.results.map((index) => resultChip(results[index])),
-      ),
-      to >= from && [
-        h(
-          "span.track",
-          { "aria-hidden": "true" },
-          h("span.range", { style: { left: along((from - start) / length), width: along((to - from) / length) } }),
-        ),
-        h("span.muted.small", null, duration((to - from) / 1000)),
-      ],
-    ];
-    return fold("step", summary, () =>
-      h(
-        "div.inside",
-        null,
-        span.error ? h("p.text.problem", null, span.error) : null,
-        h("div.columns", null, field("Input", span.input), field("Output", span.output)),
-        field("Other fields", span.other),
-      ),
-    );
-  };
-  return block("Trace", h("div.steps", null, nested(spans).map(step)));
 }
 
 function repeatsBlock(repeats) {
   const checks = Map.groupBy(
     repeats.flatMap((row) => row.results),
-    (result) => (result.place ? `${result.label} at ${result.place}` : result.label),
+    (result) => dotted([labelOf(result), placeOf(result)]),
   );
-  const rows = [...checks].map(([label, results]) => {
-    const scores = results.map((result) => result.score).filter((score) => score != null);
-    const mean = scores.reduce((sum, score) => sum + score, 0) / scores.length;
+  const cells = ([label, results]) => {
+    const tally = new Tally();
+    for (const result of results) tally.add(result);
+    const scores = tally.scored.map((result) => result.score);
+    const range = t("range", { low: figure(Math.min(...scores)), high: figure(Math.max(...scores)) });
+    const { passed = 0, failed = 0 } = tally.counts;
     return [
       label,
-      `${results.filter((result) => result.status === "passed").length} of ${results.length}`,
-      scores.length ? `${figure(mean)} (${figure(Math.min(...scores))} to ${figure(Math.max(...scores))})` : "–",
+      t("state.share", { passed, n: passed + failed }),
+      scores.length ? figure(tally.mean) + t("aside", { text: range }) : NOTHING,
       spread(results),
     ];
-  });
-  return block(
-    `Across ${repeats.length} repeats`,
-    table("verdicts", ["Metric", "Passed", "Mean score and range", "Spread"], rows),
-  );
+  };
+  const headings = [t("metric"), t("results"), t("mean_score"), t("scores")];
+  return block(t("across_repeats", { n: repeats.length }), table("verdicts", headings, [...checks].map(cells)));
 }
 
-function caseDetail(row, repeats, showOnly) {
+function caseFacts({ case: testCase, run }) {
+  const tags = testCase.tags?.map((tag) => button("chip", narrowing({ tag }), tag));
+  const chips = (values) => settings(Object.entries(values ?? {}).map(([key, value]) => [key, [value]]));
+  return facts("facts", [
+    [t("run"), run],
+    [t("test"), testCase.pytest && h("code", null, testCase.pytest.name)],
+    ["pytest", testCase.pytest?.outcome],
+    [t("duration"), testCase.run_duration ? duration(testCase.run_duration) : null],
+    [t("cost"), testCase.evaluation_cost ? money(testCase.evaluation_cost) : null],
+    [t("marked"), testCase.flaky && t("flaky")],
+    [t("tags"), !isEmpty(tags) && h("div.chips", null, tags)],
+    [t("runs.hyperparameters"), chips(testCase.hyperparameters)],
+  ]);
+}
+
+function caseDetail(row) {
   const { case: testCase, results } = row;
-  const spans = testCase.trace ?? [];
-  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span])));
-  const sourceOf = (result) =>
-    spanOf.has(result)
-      ? { context: spanOf.get(result).other?.context, retrieval_context: spanOf.get(result).other?.retrievalContext }
+  const [spans, repeats, test] = [testCase.trace ?? [], repeatsOf.get(row.number), testCase.pytest];
+  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span.other ?? {}])));
+  const sourceOf = (result) => {
+    const span = spanOf.get(result);
+    return span
+      ? { context: span.context, retrieval_context: span.retrievalContext, tools_called: span.toolsCalled }
       : testCase;
-  const worstFirst = results.toSorted((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
-  const tags = testCase.tags?.map((tag) => h("button.chip", { type: "button", onclick: () => showOnly({ tag }) }, tag));
-  return h(
-    "div.detail",
-    null,
-    row.change === "vanished" && h("p.problem", null, "This run lacks the case. What follows is from the baseline."),
-    testCase.error != null && h("p.text.problem", null, testCase.error),
-    facts("facts", [
-      ["Test", testCase.pytest && h("code", null, testCase.pytest.node_id)],
-      ["pytest", testCase.pytest?.outcome],
-      ["Duration", testCase.run_duration ? duration(testCase.run_duration) : null],
-      ["Cost", testCase.evaluation_cost ? money(testCase.evaluation_cost) : null],
-      ["Marked", testCase.flaky && "flaky"],
-      ["Tags", !isEmpty(tags) && h("div.chips", null, tags)],
-      ["Hyperparameters", settings(testCase.hyperparameters)],
-    ]),
+  };
+  return [
+    row.change === "vanished" && problem(t("vanished_note")),
+    testCase.error != null && problem(testCase.error),
+    caseFacts(row),
     h(
       "div.columns",
       null,
-      field("Scenario", testCase.scenario),
-      field("Input", testCase.input),
-      field("Output", testCase.actual_output === "" ? h("span.muted", null, "(empty)") : testCase.actual_output),
-      field("Expected output", testCase.expected_output),
-      field("Expected outcome", testCase.expected_outcome),
+      field(t("scenario"), testCase.scenario),
+      testCase.input ? messageField(t("column.input"), testCase.input, testCase.last_input) : null,
+      messageField(t("column.actual_output"), testCase.actual_output, testCase.last_output),
+      field(t("expected_output"), testCase.expected_output),
+      field(t("expected_outcome"), testCase.expected_outcome),
     ),
     h(
       "div.columns",
       null,
-      field("Context", testCase.context),
-      field("Retrieval context", testCase.retrieval_context),
-      field("Tools called", testCase.tools_called),
-      field("Expected tools", testCase.expected_tools),
-      field("Metadata", testCase.metadata),
+      ["context", "retrieval_context", "tools_called", "expected_tools", "metadata"].map((key) =>
+        field(t(key), testCase[key]),
+      ),
     ),
-    !isEmpty(testCase.turns) && turnsBlock(testCase.turns),
+    !isEmpty(testCase.turns) && conversationBlock(row),
     row.before && baselineBlock(row),
     spans.length > 0 && traceBlock(spans, results),
     repeats.length > 1 && repeatsBlock(repeats),
     results.length > 0 &&
       block(
-        "Metrics",
-        worstFirst.map((result) => resultCard(result, sourceOf(result), showOnly)),
+        t("metrics"),
+        worstFirst(results).map((result) => resultCard(result, sourceOf(result))),
       ),
-    testCase.other && fold("more", "Other fields", () => h("div.box", null, tree(testCase.other))),
-  );
+    otherFields({
+      ...(test && { nodeId: test.node_id }),
+      ...(test?.params && { params: test.params }),
+      ...testCase.other,
+    }),
+  ];
+}
+
+/** One case's outputs side by side, then each variant's case in full. That of `row` is open. */
+function variantsDetail(row, { members }) {
+  const output = ({ case: testCase, results }) => [
+    box(answerOf(testCase) ? prose(answerOf(testCase)) : h("span.muted", null, testCase.error ?? t("empty"))),
+    h(
+      "div.chips",
+      null,
+      results.map((result) => resultChip(result)),
+    ),
+  ];
+  const column = ({ group, repeats }) => h("div.field", null, h("h4", null, said(group.name)), repeats.map(output));
+  const whole = ({ group, repeats }) =>
+    repeats.map((each) => {
+      const summary = h(
+        "span.label",
+        null,
+        mark(each.case.status),
+        h("strong", null, said(group.name)),
+        h("span.muted", null, each.title),
+      );
+      return fold("step", summary, () => h("div.inside", null, caseDetail(each)), each === row);
+    });
+  return [
+    block(t("variants.side_by_side"), h("div.columns.outputs", null, members.map(column))),
+    h("div.steps", null, members.map(whole)),
+  ];
 }

@@ -1,18 +1,15 @@
-// Building elements and formatting values. Strings only ever become text nodes, so users' text stays text.
+// Building elements. Strings only ever become text nodes, so users' text stays text.
 
 const STATUSES = ["failed", "errored", "unjudged", "skipped", "passed"];
+const TALLIED = ["passed", "failed", "errored", "skipped", "unjudged"];
 const MARKS = { passed: "✓", failed: "✕", errored: "!", skipped: "–", unjudged: "?" };
-const CHANGES = {
-  regressed: "Regressed",
-  fixed: "Fixed",
-  new: "New",
-  vanished: "Vanished",
-  incomplete: "Lost a metric",
-};
 
 const byId = (id) => document.getElementById(id);
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 const isEmpty = (value) => value == null || value === "" || (typeof value === "object" && !Object.keys(value).length);
+const isListOf = (value, test) => Array.isArray(value) && value.length > 0 && value.every(test);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const worstFirst = (results) => results.toSorted((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
 
 function fill(element, properties, children) {
   for (const [name, value] of Object.entries(properties ?? {})) {
@@ -22,6 +19,11 @@ function fill(element, properties, children) {
   }
   for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
   return element;
+}
+
+function refill(element, ...children) {
+  element.replaceChildren();
+  return fill(element, null, children);
 }
 
 /** `h("p.muted", {title: "…"}, "text", child)`. Children that are null or false are left out. */
@@ -34,6 +36,20 @@ function svg(tag, properties, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 }
 
+const button = (classes, onclick, ...children) => h(`button.${classes}`, { type: "button", onclick }, children);
+const twoLines = (first, second) => [h("div", null, first), h("div.muted.small", null, second)];
+const bullets = (selector, items) =>
+  h(
+    `ul.${selector}`,
+    null,
+    items.map((item) => h("li", null, item)),
+  );
+
+function mark(status) {
+  const name = t(`status.${status}`);
+  return h(`span.mark.${status}`, { role: "img", "aria-label": name, title: name }, MARKS[status]);
+}
+
 /** A disclosure whose content is built when it is first opened. */
 function fold(selector, summary, build, open = false) {
   const details = h(`details.${selector}`, { open }, h("summary", null, summary));
@@ -43,29 +59,13 @@ function fold(selector, summary, build, open = false) {
   return details;
 }
 
-const capital = (word) => word[0].toUpperCase() + word.slice(1);
-const count = (value) => value.toLocaleString("en");
-const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-const figure = (value) => (value == null ? "–" : String(Number(value.toFixed(Math.abs(value) < 0.01 ? 6 : 3))));
-const money = (value) => (value > 0 && value < 0.0001 ? "<$0.0001" : `$${value.toFixed(value >= 1 ? 2 : 4)}`);
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-const mark = (status) => h(`span.mark.${status}`, { role: "img", "aria-label": status, title: status }, MARKS[status]);
-
-/** Never rounds to 0% or 100%, which would hide the one case that differs. */
-function percent(share) {
-  if (share > 0.999 && share < 1) return ">99.9%";
-  if (share > 0 && share < 0.001) return "<0.1%";
-  return `${Number((100 * share).toFixed(1))}%`;
-}
-
-function duration(seconds) {
-  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
-  if (seconds < 60) return `${seconds.toFixed(1)} s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60
-    ? `${minutes} min ${Math.floor(seconds % 60)} s`
-    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+/** The first few items, and the rest behind a fold. `lay` makes an element of some items. */
+function firstFew(items, most, lay) {
+  const rest = items.slice(most);
+  return [
+    lay(items.slice(0, most)),
+    rest.length > 0 && fold("more.rest", t("more", { n: rest.length }), () => lay(rest)),
+  ];
 }
 
 /** A list of [name, value] facts, without those that have no value. */
@@ -75,45 +75,17 @@ function facts(selector, entries) {
   return items.length ? h(`dl.${selector}`, null, items) : null;
 }
 
+/** A heading is a text, or `{ text, content }`. A row is its cells, or `{ cells, properties }`. */
 function table(selector, headings, rows) {
-  const cell = (content, column) => h("td", { "data-heading": headings[column] }, content);
-  return h(
-    `table.${selector}`,
-    null,
-    h(
-      "thead",
-      null,
-      h(
-        "tr",
-        null,
-        headings.map((heading) => h("th", { scope: "col" }, heading)),
-      ),
-    ),
-    h(
-      "tbody",
-      null,
-      rows.map((cells) => h("tr", null, cells.map(cell))),
-    ),
-  );
+  const cell = (content, column) => h("td", { "data-heading": headings[column].text ?? headings[column] }, content);
+  const head = headings.map((heading) => h("th", { scope: "col" }, heading.content ?? heading));
+  const body = rows.map((row) => h("tr", row.properties, (row.cells ?? row).map(cell)));
+  return h(`table.${selector}`, null, h("thead", null, h("tr", null, head)), h("tbody", null, body));
 }
 
-/** Any JSON value, laid out as lists and names for its first levels. */
-function tree(value, depth = 0) {
-  if (typeof value !== "object" || isEmpty(value)) return h("span.text", null, value === "" ? '""' : asText(value));
-  if (depth > 2) return h("pre", null, JSON.stringify(value, null, 2));
-  if (Array.isArray(value))
-    return h(
-      "ol.items",
-      null,
-      value.map((item) => h("li", null, tree(item, depth + 1))),
-    );
-  return facts(
-    "pairs",
-    Object.entries(value).map(([key, item]) => [key, tree(item, depth + 1)]),
-  );
+function section(id, title, aside, ...content) {
+  const heading = h("div.heading", null, h("h2", null, title), h("span.muted", null, aside));
+  return h("section", { id }, heading, h("div.card", null, content));
 }
 
-function field(name, value) {
-  if (isEmpty(value) && !(value instanceof Node)) return null;
-  return h("div.field", null, h("h4", null, name), h("div.box", null, value instanceof Node ? value : tree(value)));
-}
+const block = (title, ...content) => h("section.block", null, h("h3", null, title), content);

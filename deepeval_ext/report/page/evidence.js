@@ -1,102 +1,130 @@
 // One metric result: its reason, its params, its working, and what its judge was asked and said.
 // A metric's own `extra` may replace any of the layer's keys, so whatever has another shape is shown as it is.
 
-const JUDGED_LISTS = [
-  "statements",
-  "claims",
-  "opinions",
-  "extracted_pii",
-  "advices",
-  "misuses",
-  "role_violations",
-  "user_intentions",
-];
-const JUDGED_KEYS = ["statement", "claim", "quote", "condition", "question", "ai_message"];
+const LONGEST_EXCHANGE_LABEL = 90;
 
-const isListOf = (value, test) => Array.isArray(value) && value.length > 0 && value.every(test);
-const spaced = (key) => capital(key.replaceAll("_", " ") || " ");
+const labelOf = (result) => result.label ?? result.name;
+const placeOf = (result) => (result.turn ? t("turn", { n: result.turn }) : result.place);
+const spaced = (key) =>
+  translated(
+    `evidence.${key}`,
+    key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase()),
+  );
 
-/** The texts that a list of verdicts is about, with their key in the evidence if they are from there. */
-function judgedBy(verdicts, evidence, result, source) {
-  const given = {
-    "Contextual Precision": source.retrieval_context,
-    Hallucination: source.context,
-    "Argument Correctness": source.tools_called,
-    "Prompt Alignment": result.extra.params?.prompt_instructions,
-  };
-  const candidates = [...JUDGED_LISTS.map((key) => [evidence[key], key]), [given[result.name]]];
-  // With one verdict too few or too many, there is no telling which belongs to which.
-  return candidates.find(([texts]) => Array.isArray(texts) && texts.length === verdicts.length) ?? [];
+function verdictTable(verdicts, turns) {
+  const about = ({ subject, turn }) =>
+    turn != null
+      ? [h("h4", null, t("turn", { n: turn + 1 })), prose(turns[turn].content ?? "")]
+      : subject != null && tree(subject);
+  const cells = (each) => [
+    about(each),
+    verdictWord(each),
+    [each.reason != null && tree(each.reason), !isEmpty(each.rest) && tree(each.rest)],
+  ];
+  const from = verdicts.some((each) => each.turn != null || each.subject != null) ? 0 : 1;
+  const headings = [t("judged"), t("verdict"), t("column.reason")];
+  return table(
+    from ? "verdicts.bare" : "verdicts",
+    headings.slice(from),
+    verdicts.map((each) => cells(each).slice(from)),
+  );
 }
 
-function verdictTable(verdicts, texts) {
-  const rows = verdicts.map((entry, index) => {
-    const subjectKey = JUDGED_KEYS.find((key) => entry[key] != null);
-    const verdictKey = "verdict" in entry ? "verdict" : "status";
-    const { [subjectKey]: subject = texts?.[index], [verdictKey]: verdict, reason, ...rest } = entry;
-    const kind = ["yes", "pass", true].includes(verdict) ? "yes" : "other";
-    return [
-      subject == null ? h("span.muted", null, `#${index + 1}`) : tree(subject),
-      verdict != null && h(`span.pill.${kind}`, null, asText(verdict)),
-      [reason != null && tree(reason), !isEmpty(rest) && tree(rest)],
-    ];
-  });
-  return table("verdicts", ["Judged", "Verdict", "Reason"], rows);
+function evidenceParts(result, source) {
+  const { lists, left } = readEvidence(result, source);
+  const tables = [...lists].map(([key, verdicts]) =>
+    h("div.field", null, h("h4", null, spaced(key)), verdictTable(verdicts, source.turns)),
+  );
+  // These have an entry for each turn, and the list's numbers are the turns'. Those of replies are empty.
+  const shown = ([key, value]) =>
+    key === "knowledges" && Array.isArray(value) ? value.map((each) => each?.data ?? NOTHING) : value;
+  return [tables, [...left].map((entry) => field(spaced(entry[0]), shown(entry)))];
 }
 
-function evidenceParts(evidence, result, source) {
-  const left = new Map(Object.entries(evidence));
-  const tables = [];
-  for (const [key, value] of Object.entries(evidence)) {
-    if (!key.includes("verdicts") || !isListOf(value, isObject)) continue;
-    const grouped = value.every(
-      (group) => Object.keys(group).length === 1 && Array.isArray(group.verdicts) && group.verdicts.every(isObject),
-    );
-    const verdicts = grouped ? value.flatMap((group) => group.verdicts) : value;
-    const named = verdicts.every((entry) => JUDGED_KEYS.some((name) => entry[name] != null));
-    const [texts, textsKey] = named ? [] : judgedBy(verdicts, evidence, result, source);
-    tables.push(h("div.field", null, h("h4", null, spaced(key)), verdictTable(verdicts, texts)));
-    left.delete(key);
-    left.delete(textsKey);
+/** What the judge answered says more than how the prompt begins, which is the same for many. */
+function exchangeLabel({ prompt, reply }) {
+  const text = asText(reply ?? prompt ?? "");
+  const values = (value) => (typeof value === "object" && value ? Object.values(value).flatMap(values) : (value ?? []));
+  try {
+    const fields = Object.entries(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
+    return fields.map(([key, value]) => `${key}: ${values([value]).join(", ")}`).join(" · ");
+  } catch {
+    return text;
   }
-  return [tables, [...left].map(([key, value]) => field(spaced(key), value))];
 }
 
 function judgeParts({ calls, inputTokens, outputTokens, cost, exchanges, ...rest }) {
-  const tokens = inputTokens != null && `${asText(inputTokens)} tokens in, ${asText(outputTokens ?? 0)} out`;
-  const usage = [counted(calls, "call"), tokens, typeof cost === "number" && money(cost)].filter(Boolean).join(" · ");
-  const exchange = ({ prompt, reply, problem }, index) =>
-    fold("more", [`Prompt and reply ${index + 1}`, problem != null && h("span.pill.errored", null, "problem")], () => [
-      field("Problem", problem),
-      h("div.columns", null, field("Prompt", prompt), field("Reply", reply)),
+  const tokens = inputTokens != null && t("tokens", { input: asText(inputTokens), output: asText(outputTokens ?? 0) });
+  const exchange = (each, index) => {
+    const label = `${index + 1}. ${exchangeLabel(each).slice(0, LONGEST_EXCHANGE_LABEL)}`;
+    return fold("more.exchange", [label, each.problem != null && h("span.pill.errored", null, t("problem"))], () => [
+      field(t("problem"), each.problem),
+      h("div.columns", null, field(t("prompt"), each.prompt), field(t("reply"), each.reply)),
     ]);
+  };
   return h(
     "div.field",
     null,
-    h("h4", null, "Judge"),
-    h("div.muted", null, usage),
+    h("h4", null, t("judge")),
+    h("div.muted", null, dotted([t("count.calls", { n: calls }), tokens, typeof cost === "number" && money(cost)])),
     isListOf(exchanges, isObject) ? exchanges.map(exchange) : !isEmpty(exchanges) && tree(exchanges),
     !isEmpty(rest) && tree(rest),
   );
 }
 
-function paramChips(params, showOnly) {
+function paramChips(params) {
   const chip = ([key, value]) =>
+    button("chip", narrowing({ param: paramText(key, value) }), h("span.muted", null, `${key} `), asText(value));
+  return h("div.chips.params", null, h("h4", null, t("column.params")), Object.entries(params).map(chip));
+}
+
+/** DeepEval escapes all but ASCII in its logs, and numbers a conversation's windows as they happen to finish. */
+function readableLogs(logs) {
+  const text = logs.replace(/\\u([0-9a-f]{4})/g, (_, code) => String.fromCharCode(parseInt(code, 16)));
+  return text.replace(/^Window \d+ *$/gm, "Window");
+}
+
+function logsPart(logs) {
+  const note = /^Window \d+ *$/m.test(logs) && h("p.muted.small", null, t("windows_unnumbered"));
+  return fold("more", t("verbose_logs"), () => [note, box(h("pre", null, readableLogs(logs)))]);
+}
+
+function resultHeader(result, isCached) {
+  const flags = [isCached && t("cached"), result.flaky && t("flaky"), result.strict_mode && t("strict")];
+  const beside = [
+    result.threshold != null &&
+      !result.classified &&
+      t("threshold", { value: figure(result.threshold, result.places ?? 6) }),
+    result.classified?.expectedLabel != null && t("expected_label", { label: asText(result.classified.expectedLabel) }),
+    result.was != null && !result.classified && t("baseline_score", { value: figure(result.was, result.places) }),
+  ];
+  return h(
+    "header",
+    null,
+    mark(result.status),
+    h("span.label", null, labelOf(result), placeOf(result) && h("span.muted", null, ` · ${placeOf(result)}`)),
+    judgedNothing(result) && h("span.pill.unjudged", null, t("status.nothing_judged")),
     h(
-      "button.chip",
-      {
-        type: "button",
-        title: "Show the cases with this param",
-        onclick: () => showOnly({ param: paramText(key, value) }),
-      },
-      h("span.muted", null, `${key} `),
-      asText(value),
-    );
-  return h("div.chips.params", null, h("h4", null, "Params"), Object.entries(params).map(chip));
+      "span.muted.small",
+      null,
+      dotted([result.evaluation_model, result.evaluation_cost && money(result.evaluation_cost), ...flags]),
+    ),
+    h(
+      "span.score",
+      null,
+      h("strong", { title: result.score }, outcomeOf(result)),
+      h("span.muted.small", null, dotted(beside)),
+    ),
+  );
+}
+
+function outcomeOf(result) {
+  if (result.status === "errored") return t("error");
+  return result.classified ? (result.classified.label ?? NOTHING) : figure(result.score, result.places);
 }
 
 /** `source` is the case or the span that was measured. */
-function resultCard(result, source, showOnly) {
+function resultCard(result, source) {
   const extra = { ...result.extra };
   const take = (key, fits = isObject) => {
     if (!fits(extra[key])) return null;
@@ -106,46 +134,20 @@ function resultCard(result, source, showOnly) {
   };
   const [params, evidence, breakdown] = [take("params"), take("evidence"), take("breakdown", (value) => value != null)];
   const judge = take("judge", (value) => typeof value?.calls === "number");
-  const flags = [
-    take("cached", (value) => value === true) && "cached",
-    result.flaky && "flaky",
-    result.strict_mode && "strict",
-  ];
-  const about = [
-    result.evaluation_model,
-    result.evaluation_cost ? money(result.evaluation_cost) : null,
-    ...flags,
-  ].filter(Boolean);
-  const beside = [
-    result.threshold != null && `threshold ${figure(result.threshold)}`,
-    result.was != null && `baseline ${figure(result.was)}`,
-  ];
-  const summary = [
-    mark(result.status),
-    h("span.label", null, result.label, result.place && h("span.muted", null, ` at ${result.place}`)),
-    h("span.muted.small", null, about.join(" · ")),
-    h(
-      "span.score",
-      null,
-      h("strong", { title: result.score }, figure(result.score)),
-      h("span.muted.small", null, beside.filter(Boolean).join(" · ")),
-    ),
-  ];
-  const working = [
-    !isEmpty(params) && paramChips(params, showOnly),
-    evidence && evidenceParts(evidence, result, source),
-    field("Breakdown", breakdown),
-    field("Extra", extra),
-    judge && judgeParts(judge),
-    result.verbose_logs ? fold("more", "Verbose logs", () => h("pre.box", null, result.verbose_logs)) : null,
-    result.other && fold("more", "Other fields", () => h("div.box", null, tree(result.other))),
-  ];
+  const [isCached, foundNothing] = ["cached", "nothingJudged"].map((key) => take(key, (value) => value === true));
   return h(
     `article.result.${result.status}`,
     null,
-    h("header", null, summary),
-    result.error != null && h("p.text.problem", null, result.error || "An error with no message"),
-    result.reason ? h("p.text", null, result.reason) : null,
-    working,
+    resultHeader(result, isCached),
+    result.error != null && problem(result.error),
+    foundNothing && h("p.muted", null, t("nothing_judged_note")),
+    result.reason ? prose(result.reason) : null,
+    !isEmpty(params) && paramChips(params),
+    evidence && evidenceParts(result, source),
+    field(t("breakdown"), breakdown),
+    field(t("column.extra"), extra),
+    judge && judgeParts(judge),
+    result.verbose_logs ? logsPart(result.verbose_logs) : null,
+    otherFields(result.other),
   );
 }

@@ -1,105 +1,111 @@
-// Which cases a set of filters selects, and in what order.
+// The view that a state asks for: which cases its filters select, how they are grouped, and in what order.
 
-/** Folds case and width, so that "ＡＰＩ" and "ｶﾅ" are found as "api" and "カナ". */
-const folded = (text) => text.normalize("NFKC").toLowerCase();
-const paramText = (key, value) => `${key}=${asText(value)}`.replace(/[\r\n]+/g, " "); // a search box holds one line
+const groupingId = (grouping) => grouping.key || "none";
 
-function searchText(row) {
-  if (row.searchText === undefined) {
-    const { case: it, results } = row;
-    const texts = [
-      it.name,
-      it.pytest?.node_id,
-      it.input,
-      it.actual_output,
-      it.expected_output,
-      it.error,
-      it.scenario,
-      it.tags,
-      it.context,
-      it.retrieval_context,
-    ];
-    texts.push(
-      it.turns?.map((turn) => turn.content),
-      ...results.map((result) => [result.label, result.reason, result.error]),
-    );
-    row.searchText = folded(texts.flat().filter(Boolean).map(asText).join("\n"));
+/** For each row, its groups, and the variants of its case with the metrics on which they disagree. */
+function indexGrouping(grouping) {
+  if (grouping.index) return grouping.index;
+  const [groupsOf, siblingsOf, members] = [new Map(), new Map(), new Map()];
+  for (const group of grouping.groups) {
+    for (const indices of group.cases) {
+      const repeats = indices.map((index) => rows[index]);
+      if (grouping.texts) members.set(indices[0], repeats);
+      for (const row of repeats) groupsOf.get(row)?.push(group) ?? groupsOf.set(row, [group]);
+    }
   }
-  return row.searchText;
+  const join = (siblings, group, index) => {
+    siblings.members.push({ group, repeats: members.get(index) });
+    for (const row of members.get(index)) siblingsOf.set(row, siblings);
+    return siblings;
+  };
+  for (const group of grouping.groups) {
+    for (const [first, own, metrics] of group.variant?.pairs ?? []) {
+      const siblings =
+        siblingsOf.get(rows[first]) ??
+        join({ members: [], disagreements: new Set() }, grouping.groups[group.variant.against], first);
+      for (const metric of metrics) siblings.disagreements.add(metric);
+      join(siblings, group, own);
+    }
+  }
+  return (grouping.index = { groupsOf, siblingsOf });
 }
 
-function paramsOf(result) {
-  const params = result.extra?.params;
-  return (result.paramTexts ??= isObject(params)
-    ? Object.entries(params).map(([key, value]) => paramText(key, value))
-    : []);
-}
+function viewOf(state) {
+  const { status, change, metric, tag, param } = state;
+  const grouping = report.groupings.find((each) => groupingId(each) === state.by) ?? report.groupings[0];
+  const { groupsOf, siblingsOf } = indexGrouping(grouping);
+  const group = grouping.groups[state.group - 1];
+  const terms = folded(state.q).split(/\s+/).filter(Boolean);
+  const params = param && paramsMatching(param);
 
-/** How often each `key=value` is used. */
-function paramUses(rows) {
-  const uses = new Map();
-  for (const row of rows)
-    for (const result of row.results) for (const text of paramsOf(result)) uses.set(text, (uses.get(text) ?? 0) + 1);
-  return uses;
-}
-
-function questionOf(testCase) {
-  return testCase.turns?.find((turn) => turn.role === "user")?.content ?? testCase.input ?? "";
-}
-
-const titleOf = (row) => row.title || questionOf(row.case) || row.case.name || "(no name)";
-
-function selectRows(rows, filters, knownParams) {
-  const { status, change, metric, tag, param } = filters;
-  const terms = folded(filters.q).split(/\s+/).filter(Boolean);
-  // A whole param matches exactly, so that "n=1" leaves out "n=10". Anything else matches a part.
-  const part = folded(param);
-  const params = new Set(
-    !param
-      ? []
-      : knownParams.has(param)
-        ? [param]
-        : [...knownParams.keys()].filter((text) => folded(text).includes(part)),
-  );
-  const chosen = (result) =>
+  // Beside a metric or a param, a status or a change is that of its result: "failed" and "Tone" is where Tone failed.
+  const isByResult = Boolean(metric || param);
+  const isChosen = (result) =>
     (!metric || result.name === metric) && (!param || paramsOf(result).some((text) => params.has(text)));
-  // Beside a metric or a param, the status is that of its result: "failed" and "Tone" is where Tone failed.
-  const fits = (row) =>
-    metric || param
-      ? row.results.some((result) => chosen(result) && (!status || result.status === status))
-      : !status || row.case.status === status;
+  const flips = isByResult && (change === "regressed" || change === "fixed");
+  const hasStatus = (item) => !status || (status === "nothing_judged" ? judgedNothing(item) : item.status === status);
+  const isWanted = (result) => isChosen(result) && hasStatus(result) && (!flips || result.change === change);
+  const fits = (row) => {
+    if (metric && change === "incomplete") return Boolean(row.before?.lost?.includes(metric)) && hasStatus(row.case);
+    if (!flips && (change ? row.change !== change : row.change === "vanished")) return false;
+    return isByResult || status === "nothing_judged" ? row.results.some(isWanted) : hasStatus(row.case);
+  };
+  const disagrees = (found) => (metric ? found?.has(metric) : found?.size);
   const selected = rows.filter(
     (row) =>
-      (change ? row.change === change : row.change !== "vanished") &&
       (!tag || row.case.tags?.includes(tag)) &&
+      (!group || groupsOf.get(row)?.includes(group)) &&
+      (!state.disagree || disagrees(siblingsOf.get(row)?.disagreements)) &&
       fits(row) &&
       terms.every((term) => searchText(row).includes(term)),
   );
-  return sortRows(selected, filters.sort, chosen);
+
+  const leadingResult = leaderBy(state.sort, isChosen);
+  const isJoined = siblingsOf.size > 0 && !group;
+  const sorted = sortRows(selected, state.sort, leadingResult);
+  return {
+    ...{ state, grouping, siblingsOf, isByResult, isChosen, isWanted, isJoined, leadingResult },
+    groupsOf: (row) => (grouping.groups.length > 1 && groupsOf.get(row)?.slice(0, 3)) || [],
+    isFiltered: FILTERS.some((name) => state[name]),
+    matching: new Set(selected),
+    // The variants of a case share a line.
+    lines: isJoined
+      ? [...Map.groupBy(sorted, (row) => siblingsOf.get(row) ?? row).values()].map(([first]) => first)
+      : sorted,
+  };
 }
 
-function sortRows(rows, sort, chosen) {
+/** For the sorts by score, the figure by which a result is ranked, the least first. */
+const RANKS = new Map([
+  ["lowest", (result) => result.score],
+  ["highest", (result) => -result.score],
+  ["moved", (result) => (result.was == null ? null : -Math.abs(result.score - result.was))],
+]);
+
+/** A function that gives the result by which a row is sorted, if it is sorted by one. */
+function leaderBy(sort, isChosen) {
+  const rank = RANKS.get(sort);
+  if (!rank) return () => undefined;
+  return (row) => {
+    const ranked = row.results.filter((result) => result.score != null && isChosen(result) && rank(result) != null);
+    return ranked.reduce((best, result) => (rank(result) < rank(best) ? result : best), ranked[0]);
+  };
+}
+
+function sortRows(selected, sort, leadingResult) {
   if (sort === "name") {
-    const { compare } = new Intl.Collator(undefined, { numeric: true });
-    return rows.sort((a, b) => compare(titleOf(a), titleOf(b)));
+    const { compare } = new Intl.Collator(language, { numeric: true });
+    return selected.toSorted((a, b) => compare(titleOf(a), titleOf(b)));
   }
-  const scores = (row) =>
-    row.results.filter((result) => chosen(result) && result.score != null).map((result) => result.score);
-  const moved = (result) => Math.abs((result.score ?? 0) - result.was);
-  const rank = (row) => 2 * STATUSES.indexOf(row.case.status) + (row.change === "regressed" ? 0 : 1);
+  const byScore = (result) => (result ? RANKS.get(sort)(result) : Number.MAX_VALUE);
   const keys = new Map([
     ["order", (row) => row.index],
-    ["lowest", (row) => Math.min(Number.MAX_VALUE, ...scores(row))],
-    ["highest", (row) => -Math.max(-Number.MAX_VALUE, ...scores(row))],
-    [
-      "moved",
-      (row) => -Math.max(0, ...row.results.filter((result) => chosen(result) && result.was != null).map(moved)),
-    ],
     ["slowest", (row) => -(row.case.run_duration ?? 0)],
     ["costliest", (row) => -(row.case.evaluation_cost ?? 0)],
+    ...[...RANKS.keys()].map((name) => [name, (row) => byScore(leadingResult(row))]),
   ]);
-  const key = keys.get(sort) ?? rank;
-  return rows
+  const key = keys.get(sort) ?? ((row) => 2 * STATUSES.indexOf(row.case.status) + (row.change === "regressed" ? 0 : 1));
+  return selected
     .map((row) => [key(row), row])
     .sort((a, b) => a[0] - b[0])
     .map(([, row]) => row);

@@ -1,210 +1,160 @@
-// The top of the page: the verdict, the comparison with a baseline, the metrics and their trends.
+// The top of the page: the verdict, the tests that failed outside any metric, and the comparison with a baseline.
 
-function verdictOf({ counts, interrupted }) {
-  if (interrupted) return ["errored", "Interrupted"];
-  if (counts.failed) return ["failed", "Failed"];
-  if (counts.errored) return ["errored", "Errored"];
-  return counts.passed ? ["passed", "Passed"] : ["unjudged", "Nothing judged"];
-}
+const CHANGE_TONES = {
+  regressed: "failed",
+  fixed: "passed",
+  new: "new",
+  vanished: "errored",
+  errored: "errored",
+  incomplete: "errored",
+};
+const toneOf = (verdict) => (verdict === "interrupted" ? "errored" : verdict);
+const verdictPill = (verdict) => h(`span.pill.${toneOf(verdict)}`, null, t(`verdict.${verdict}`));
 
 function commitOf({ git }) {
   if (!git) return null;
-  const notes = [git.branch, git.dirty && "uncommitted changes"].filter(Boolean).join(", ");
+  const notes = [git.branch, git.dirty && t("uncommitted")].filter(Boolean).join(t("comma"));
   return [h("code", { title: git.commit }, git.commit.slice(0, 7)), notes && ` ${notes}`];
 }
 
-function tile(kind, number, name, onclick) {
-  return h(
-    `button.tile.${number ? kind : "none"}`,
-    { type: "button", onclick },
-    h("strong", null, count(number)),
-    name,
-  );
+function tile(tone, number, name, onclick) {
+  return button(`tile.${number ? tone : "none"}`, onclick, h("strong", null, count(number)), name);
 }
 
-function settings(values) {
-  if (isEmpty(values)) return null;
-  const chip = ([key, value]) => {
-    const text = asText(value);
+/** A chip for each hyperparameter, with every value that it takes. */
+function settings(entries) {
+  const chip = ([key, values]) => {
+    const text = values.map((value) => (value == null ? t("none") : asText(value))).join(" / ");
     const name = h("span.muted", null, `${key} `);
     return text.length > 80
-      ? fold("chip", [name, `${text.slice(0, 60)}…`], () => h("div.box", null, tree(value)))
+      ? fold("chip", [name, `${text.slice(0, 60)}…`], () => tree(values.length > 1 ? values : values[0]))
       : h("span.chip", null, name, text);
   };
-  return h("div.chips", null, Object.entries(values).map(chip));
+  return entries.length ? h("div.chips", null, entries.map(chip)) : null;
 }
 
-function runCard(run, showOnly) {
-  const [status, verdict] = verdictOf(run);
-  const total = Object.values(run.counts).reduce((sum, number) => sum + number, 0);
-  const listed = ["passed", "failed", "errored", "skipped", "unjudged"].filter(
-    (name, index) => index < 3 || run.counts[name],
+function runFacts(run) {
+  return facts("facts", [
+    [t("runs.name"), run.identifier],
+    [t("runs.finished"), run.finished && moment(run.finished)],
+    [t("duration"), run.duration ? duration(run.duration) : null],
+    [t("cost"), run.cost == null ? t("not_recorded") : money(run.cost)],
+    [t("runs.commit"), commitOf(run)],
+    ["DeepEval", run.versions?.deepeval],
+    [t("runs.hyperparameters"), settings(Object.entries(run.hyperparameters))],
+  ]);
+}
+
+const casesPassed = (counts) => t("cases_passed", { passed: counts.passed ?? 0, n: sum(Object.values(counts)) });
+
+function runsTable(runs) {
+  const cells = (run) => [
+    twoLines(h("strong", null, run.name), run.finished && moment(run.finished)),
+    twoLines(verdictPill(run.verdict), casesPassed(run.counts)),
+    run.cost == null ? NOTHING : money(run.cost),
+    commitOf(run) ?? NOTHING,
+    settings(Object.entries(run.hyperparameters)) ?? NOTHING,
+  ];
+  const headings = [t("run"), t("runs.result"), t("cost"), t("runs.commit"), t("runs.hyperparameters")];
+  return table("figures.ruled", headings, runs.map(cells));
+}
+
+function runCard({ runs, verdict }) {
+  const counts = Object.fromEntries(TALLIED.map((status) => [status, sum(runs.map((run) => run.counts[status] ?? 0))]));
+  const [replaced, failedTests] = [
+    sum(runs.map((run) => run.superseded)),
+    sum(runs.map((run) => run.failed_tests.length)),
+  ];
+  const about = [
+    casesPassed(counts),
+    failedTests && t("tests_failed", { n: failedTests }),
+    replaced && t("replaced_attempts", { n: replaced }),
+  ];
+  const tiles = TALLIED.filter((status, index) => index < 3 || counts[status]).map((status) =>
+    tile(status, counts[status], t(`tile.${status}`), () => showOnly({ status })),
   );
-  const replaced = run.superseded ? `; ${counted(run.superseded, "replaced attempt")} not counted` : "";
+  const testsTile =
+    failedTests > 0 && tile("failed", failedTests, t("runs.failed_tests"), () => byId("failed-tests").scrollIntoView());
+  const tone = toneOf(verdict);
+  const headline = h("div", null, h("strong", null, t(`verdict.${verdict}`)), h("span.muted", null, dotted(about)));
   return h(
-    "section.card.padded",
-    { id: "run", "aria-label": "Summary" },
+    "section.card",
+    { id: "run" },
     h(
-      "div.hero",
+      "div.padded",
       null,
-      h(
-        `div.verdict.${status}`,
-        null,
-        mark(status),
-        h(
-          "div",
-          null,
-          h("strong", null, verdict),
-          h("span.muted", null, `${count(run.counts.passed ?? 0)} of ${counted(total, "case")} passed${replaced}`),
-        ),
-      ),
-      h(
-        "div.tiles",
-        null,
-        listed.map((name) => tile(name, run.counts[name] ?? 0, capital(name), () => showOnly({ status: name }))),
-      ),
+      h("div.hero", null, h(`div.verdict.${tone}`, null, mark(tone), headline), h("div.tiles", null, tiles, testsTile)),
+      stackedBar({ ...counts, failed: counts.failed + failedTests }),
+      runs.length === 1 && runFacts(runs[0]),
     ),
-    stackedBar(run.counts),
-    facts("facts", [
-      ["Name", run.identifier],
-      ["Finished", run.finished && moment(run.finished)],
-      ["Duration", run.duration ? duration(run.duration) : null],
-      ["Cost", run.cost == null ? "not recorded" : money(run.cost)],
-      ["Commit", commitOf(run)],
-      ["DeepEval", run.versions?.deepeval],
-      ["Hyperparameters", settings(run.hyperparameters)],
-    ]),
+    runs.length > 1 && runsTable(runs),
   );
 }
 
-const metricLink = (name, showOnly) =>
-  h("button.link.name", { type: "button", onclick: () => showOnly({ metric: name }) }, name);
-const twoLines = (first, second) => [h("div", null, first), h("div.muted.small", null, second)];
-
-function section(id, title, aside, ...content) {
-  return h(
-    "section",
-    { id },
-    h("div.heading", null, h("h2", null, title), h("span.muted", null, aside)),
-    h("div.card", null, content),
-  );
+function failedTestsList(runs) {
+  const tests = runs.flatMap((run) => run.failed_tests.map((test) => ({ ...test, run: runs.length > 1 && run.name })));
+  const item = (test) => {
+    const cause = test.error ?? t("no_cause");
+    const summary = [
+      mark("failed"),
+      h(
+        "span.about",
+        null,
+        h("code.clip", null, dotted([test.run, test.name])),
+        h("span.clip.muted", null, cause.slice(0, LONGEST_PREVIEW)),
+      ),
+    ];
+    const nodeId = facts("facts", [[t("node_id"), h("code", null, test.node_id)]]);
+    return fold("step.test", summary, () => h("div.inside", null, h("pre.problem", null, cause), nodeId));
+  };
+  return firstFew(tests, 10, (some) => h("div", null, some.map(item)));
 }
 
-function gateSection(gate, rows, showOnly) {
+function gateSection(gate) {
+  const texts = said(gate.texts);
   const status = { passed: "passed", regressed: "failed", inconclusive: "errored" }[gate.verdict];
-  const colours = { regressed: "failed", fixed: "passed", new: "new", vanished: "errored", incomplete: "errored" };
-  const tiles = Object.entries(CHANGES).map(([change, name]) => {
-    const cases = new Set(rows.filter((row) => row.change === change).map((row) => row.group));
-    return (
-      (cases.size > 0 || change !== "incomplete") && tile(colours[change], cases.size, name, () => showOnly({ change }))
-    );
+  const changed = Map.groupBy(rows, (row) => row.change);
+  const tiles = Object.entries(CHANGE_TONES).map(([change, tone], index) => {
+    const cases = new Set(changed.get(change)?.map((row) => row.number)).size;
+    // Red beside "No regression" would contradict it.
+    const shown = change === "regressed" && gate.verdict !== "regressed" ? "errored" : tone;
+    return (cases > 0 || index < 4) && tile(shown, cases, t(`change.${change}`), () => showOnly({ change }));
   });
-  const metrics = gate.metrics.map((metric) => [
-    metricLink(metric.name, showOnly),
-    count(metric.cases),
-    twoLines(metric.score.values, metric.score.change),
-    twoLines(metric.pass_rate.values, metric.pass_rate.change),
-    h(`span.pill.${{ regressed: "failed", ok: "passed" }[metric.verdict] ?? "skipped"}`, null, metric.verdict),
+  const tones = { good: "passed", bad: "failed", open: "errored", quiet: "skipped" };
+  const metrics = texts.rows.map(([, cases, score, rate, verdict], index) => [
+    button("link.name", () => showOnly({ metric: gate.metrics[index] }), gate.metrics[index]),
+    cases.text,
+    twoLines(...score.text.split("\n")),
+    twoLines(...rate.text.split("\n")),
+    h(`span.pill.${tones[verdict.tone]}`, null, verdict.text),
   ]);
   return section(
     "gate",
-    "Against the baseline",
-    [gate.file, gate.finished && ` · ${moment(gate.finished)}`, gate.git && [" · ", commitOf(gate)]],
+    t("against_baseline"),
+    [gate.name, gate.finished && ` · ${moment(gate.finished)}`, gate.git && [" · ", commitOf(gate)]],
     h(
       "div.padded",
       null,
       h(
         "div.hero",
         null,
-        h(`div.verdict.${status}`, null, mark(status), h("strong", null, gate.headline)),
+        h(`div.verdict.${status}`, null, mark(status), h("strong", null, texts.headline)),
         h("div.tiles", null, tiles),
       ),
-      h(
-        "ul.reasons",
-        null,
-        gate.reasons.map((reason) => h("li", null, reason)),
-        gate.notes.map((note) => h("li.muted", null, note)),
-      ),
+      bullets("reasons", [...texts.reasons, ...texts.notes.map((note) => h("span.muted", null, note))]),
+      gate.failed_tests.length > 0 &&
+        fold("more", `${t("gate.before")}: ${t("failed_tests")}`, () => failedTestsList([gate])),
     ),
-    metrics.length > 0 && [
-      table("figures", ["Metric", "Cases", "Mean score", "Pass rate", "Verdict"], metrics),
-      h("p.legend.muted.small", null, gate.legend),
-    ],
+    metrics.length > 0 && [table("figures.ruled", texts.headings, metrics), h("p.legend", null, texts.legend)],
   );
 }
 
-function metricCells(metric, showOnly) {
-  const { thresholds, counts, interval } = metric;
-  const threshold =
-    thresholds.length > 1
-      ? `thresholds ${figure(thresholds[0])} to ${figure(thresholds.at(-1))}`
-      : thresholds.length
-        ? `threshold ${figure(thresholds[0])}`
-        : "no threshold";
-  const about = [threshold, metric.lower_is_better && "lower is better", ...metric.judges].filter(Boolean).join(" · ");
-  const tally = ["passed", "failed", "errored", "unjudged"].filter((status) => counts[status]);
+function overview() {
+  const hasFailedTests = report.runs.some((run) => run.failed_tests.length);
   return [
-    twoLines(metricLink(metric.name, showOnly), about),
-    interval
-      ? h(
-          "div.rate",
-          null,
-          h("strong", null, percent(metric.pass_rate)),
-          h("span.muted.small", null, interval.map(percent).join(" to ")),
-          intervalBar(metric.pass_rate, interval),
-        )
-      : "–",
-    h(
-      "div.chips",
-      null,
-      tally.map((status) =>
-        h(
-          `button.pill.${status}`,
-          { type: "button", onclick: () => showOnly({ metric: metric.name, status }) },
-          `${count(counts[status])} ${status}`,
-        ),
-      ),
-    ),
-    figure(metric.mean),
-    metric.histogram ? histogram(metric.histogram, thresholds) : "–",
-  ];
-}
-
-function trendSection(runs) {
-  const names = new Set(runs.toReversed().flatMap((run) => run.metrics.map((metric) => metric.name)));
-  const key = [
-    `${counted(runs.length, "run")} `,
-    h("span.key.rate", null, "pass rate, with its interval"),
-    h("span.key.mean", null, "mean score"),
-  ];
-  return section(
-    "trend",
-    "Trend",
-    key,
-    h(
-      "div.charts.padded",
-      null,
-      [...names].map((name) => trendChart(name, runs)),
-    ),
-  );
-}
-
-function overview(run, rows, showOnly) {
-  const headings = ["Metric", "Pass rate, 95% interval", "Results", "Mean", "Scores and threshold"];
-  return [
-    runCard(run, showOnly),
-    run.gate && gateSection(run.gate, rows, showOnly),
-    run.metrics.length > 0 &&
-      section(
-        "metrics",
-        "Metrics",
-        null,
-        table(
-          "figures",
-          headings,
-          run.metrics.map((metric) => metricCells(metric, showOnly)),
-        ),
-      ),
-    run.trend.length > 1 && trendSection(run.trend),
+    runCard(report),
+    hasFailedTests && section("failed-tests", t("failed_tests"), null, failedTestsList(report.runs)),
+    report.gate && gateSection(report.gate),
+    report.trend.length > 1 && trendSection(report.trend),
   ];
 }

@@ -1,0 +1,106 @@
+"""How each case and each metric moved between two sets of paired cases. The gate and the variants both start here."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from deepeval_ext.analysis.cases import RepeatedCase
+from deepeval_ext.analysis.checks import UNNAMED, Check, pair_checks
+from deepeval_ext.analysis.direction import HIGHER, shared_direction
+from deepeval_ext.analysis.errors import errored_cases
+from deepeval_ext.analysis.matching import unpaired
+from deepeval_ext.analysis.stats import Change, paired_change
+
+ALPHA = 0.025
+
+Movement = Literal["regressed", "errored", "incomplete", "fixed", "unchanged"]
+CheckPair = tuple[Check, Check]
+MetricPairs = list[list[CheckPair]]
+"""One metric's paired checks, case by case."""
+
+
+class CasePair:
+    """One case on both sides."""
+
+    __slots__ = ("after", "before", "checks", "errors", "flipped", "lost", "movement")
+
+    def __init__(self, before: RepeatedCase, after: RepeatedCase) -> None:
+        self.before, self.after = before, after
+        self.checks = pair_checks(before.checks, after.checks)
+        errors_now = len(errored_cases(after.repeats))
+        self.errors = max(len(errored_cases(before.repeats)), errors_now)
+        # A crash takes the metrics after it along. That is counted as the error that it is.
+        has_lost = len(self.checks) < len(before.checks) and not errors_now
+        self.lost = unpaired(before.checks, [], self.checks)[0] if has_lost else []
+        self.flipped = [
+            (old, new)
+            for old, new in self.checks
+            if old.passed != new.passed and old.passed is not None and new.passed is not None
+        ]
+        self.movement = self._movement()
+
+    def _movement(self) -> Movement:
+        if self.flipped and any(has_fallen(*checks) for checks in self.flipped):
+            return "regressed"
+        return "errored" if self.errors else "incomplete" if self.lost else "fixed" if self.flipped else "unchanged"
+
+
+def has_fallen(old: Check, new: Check) -> bool:
+    return (new.passed or 0) < (old.passed or 0)
+
+
+def by_metric(pairs: list[CasePair]) -> tuple[dict[str, MetricPairs], dict[str, MetricPairs]]:
+    """Every metric that the pairs share, and those of them that gate."""
+    gating: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
+    shown: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
+    for pair in pairs:
+        flaky = pair.after.first.flaky
+        for checks in pair.checks:
+            old, new = checks
+            unjudged = old.first.threshold is None or new.first.threshold is None
+            table = shown if flaky or new.first.flaky or unjudged else gating
+            table[old.name if new.name in UNNAMED else new.name].setdefault(pair, []).append(checks)
+    metrics = {name: list(cases.values()) for name, cases in (shown | gating).items()}
+    return metrics, {name: metrics[name] for name in gating}
+
+
+class Shift(NamedTuple):
+    direction: int | None
+    """None where the scores cannot be compared, and the pass rate alone is tested."""
+    score: Change | None
+    pass_rate: Change | None
+
+    @property
+    def cases(self) -> int:
+        """Those that have a score or a verdict on both sides."""
+        return max(change.cases if change else 0 for change in (self.score, self.pass_rate))
+
+
+def shift_of(cases: MetricPairs, alpha: float) -> Shift:
+    checks = [pair for case in cases for pair in case]
+    direction = shared_direction(
+        [result for old, _ in checks for result in old.results], [result for _, new in checks for result in new.results]
+    )
+    scores = case_means(cases, lambda old, new: (old.score, new.score))
+    passes = case_means(cases, lambda old, new: (old.passed, new.passed))
+    return Shift(
+        direction,
+        paired_change(scores, alpha, direction or HIGHER) if scores else None,
+        paired_change(passes, alpha) if passes else None,
+    )
+
+
+def case_means(
+    cases: MetricPairs, values: Callable[[Check, Check], tuple[float | None, float | None]]
+) -> list[tuple[float, float]]:
+    """One value before and after for each case, from those of its checks that have both."""
+    means = []
+    for case in cases:
+        before = after = count = 0.0
+        for checks in case:
+            old, new = values(*checks)
+            if old is not None and new is not None:
+                before, after, count = before + old, after + new, count + 1
+        if count:
+            means.append((before / count, after / count))
+    return means

@@ -1,0 +1,98 @@
+"""Sorting the cases of one or more runs into groups: by tag, metadata, hyperparameter, test parameter or run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from deepeval_ext.analysis.cases import RepeatedCase
+from deepeval_ext.analysis.matching import unpaired
+from deepeval_ext.analysis.pairing import pair_cases
+from deepeval_ext.analysis.settings import Setting, narrowed, varying
+from deepeval_ext.results.record import as_text
+
+CasesByRun = Mapping[str, list[RepeatedCase]]
+"""The cases of each run, under the run's name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    value: str | None
+    """The value of the key. None for the cases that lack it, and where there is no key."""
+    setting: Setting
+    """The hyperparameters that part it from other groups of that value. Empty if there are no others."""
+    cases: list[RepeatedCase]
+    runs: frozenset[str]
+
+
+def keys_of(runs: CasesByRun) -> list[str]:
+    """The keys that some case has."""
+    keys: dict[tuple[str, str | None], None] = {("run", None): None}
+    for case in (case for cases in runs.values() for case in cases):
+        first = case.first
+        if first.tags:
+            keys["tag", None] = None
+        for name in first.metadata or ():
+            keys["metadata", name] = None
+        for name, _ in case.hyperparameters:
+            keys["hyperparameters", name] = None
+        for name in (first.pytest and first.pytest.params) or ():
+            keys["pytest", name] = None
+    return sorted(kind if name is None else f"{kind}.{name}" for kind, name in keys)
+
+
+def keys_worth_grouping_by(runs: CasesByRun, most_values: int) -> list[str]:
+    """The keys that part the cases, but not into more groups than one can read, as an ID would."""
+
+    def parts_them(key: str) -> bool:
+        values: set[str | None] = set()
+        for _, _, found in _with_values(runs, key):
+            values.update(found)
+            if len(values) > most_values:
+                return False
+        return len(values) > 1
+
+    return list(filter(parts_them, keys_of(runs)))
+
+
+def group(runs: CasesByRun, key: str | None) -> list[Group]:
+    """The groups in the order of their first cases. Cases with different hyperparameters never share one."""
+    found: dict[str | None, dict[Setting, dict[str, list[RepeatedCase]]]] = {}
+    if key == "run":  # a run with no cases is still one of those that were asked about
+        found = {name: {} if cases else {(): {name: []}} for name, cases in runs.items()}
+    for run, case, values in _with_values(runs, key):
+        for value in values:
+            found.setdefault(value, {}).setdefault(case.hyperparameters, {}).setdefault(run, []).append(case)
+    ordered = sorted(found, key=lambda value: value is None)
+    return [each for value in ordered for each in _groups_of(value, found[value])]
+
+
+def _with_values(runs: CasesByRun, key: str | None) -> Iterator[tuple[str, RepeatedCase, list[str | None]]]:
+    kind, _, name = (key or "").partition(".")
+    for run, cases in runs.items():
+        for case in cases:
+            yield run, case, [run] if key == "run" else _values(case, kind, name) or [None]
+
+
+def _groups_of(value: str | None, parts: dict[Setting, dict[str, list[RepeatedCase]]]) -> Iterator[Group]:
+    names = varying(parts) if len(parts) > 1 else []
+    for setting, runs in parts.items():
+        first, *others = runs.values()
+        for cases in others:
+            first = _as_repeats(first, cases)
+        yield Group(value, narrowed(setting, names), first, frozenset(runs))
+
+
+def _values(case: RepeatedCase, kind: str, name: str) -> list[str | None]:
+    if kind == "tag" and not name:
+        return list(dict.fromkeys(case.first.tags or ()))
+    if kind == "metadata":
+        value = (case.first.metadata or {}).get(name)
+        return list(dict.fromkeys(map(as_text, [] if value is None else value if isinstance(value, list) else [value])))
+    setting = case.hyperparameters if kind == "hyperparameters" else case.parameters if kind == "pytest" else ()
+    return [value for known, value in setting if known == name]
+
+
+def _as_repeats(earlier: list[RepeatedCase], later: list[RepeatedCase]) -> list[RepeatedCase]:
+    """A case that two runs measured alike is one case measured twice, and no more evidence than a repeat."""
+    pairs = pair_cases(earlier, later)
+    joined = {old: RepeatedCase(old.repeats + new.repeats, old.hyperparameters, old.is_stock) for old, new in pairs}
+    return [joined.get(case, case) for case in earlier] + unpaired(earlier, later, pairs)[1]

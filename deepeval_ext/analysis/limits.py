@@ -1,0 +1,116 @@
+"""The gate with no baseline: does one run meet its limits on pass rates and cost?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from deepeval_ext.analysis.cases import RepeatedCase
+from deepeval_ext.analysis.errors import errored_cases
+from deepeval_ext.analysis.groups import Group, group
+from deepeval_ext.analysis.summary import summarise
+from deepeval_ext.results.case import Case
+from deepeval_ext.results.run import Run
+
+Verdict = Literal["passed", "missed", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    pass_rate: float | None = None
+    metric_pass_rates: dict[str, float] = field(default_factory=dict)
+    cost: float | None = None
+    errors: int = 0
+
+
+@dataclass(frozen=True)
+class RateFinding:
+    metric: str | None
+    """None for the cases themselves."""
+    group: Group | None
+    """Where the run has several sets of hyperparameters, the one that this is about."""
+    passed: int
+    verdicts: int
+    limit: float
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.verdicts:
+            return "inconclusive"
+        return "passed" if round(self.passed / self.verdicts - self.limit, 12) >= 0 else "missed"
+
+
+@dataclass(frozen=True)
+class CostFinding:
+    cost: float | None
+    unpriced: int
+    """Results that a judge gave at a cost that is not known."""
+    limit: float
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.cost is None:
+            return "inconclusive" if self.unpriced else "passed"
+        return "passed" if round(self.cost - self.limit, 12) <= 0 else "missed"
+
+
+@dataclass(frozen=True)
+class Inspection:
+    run: Run
+    limits: Limits
+    rates: list[RateFinding]
+    cost: CostFinding | None
+    errored: list[Case]
+
+    @property
+    def errors(self) -> int:
+        return len(self.errored) + len(self.run.failed_tests)
+
+    @property
+    def has_results(self) -> bool:
+        return any(case.status != "skipped" for case in self.run.cases)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {finding.verdict for finding in (*self.rates, self.cost) if finding}
+        if "missed" in verdicts:
+            return "missed"
+        is_open = self.run.info.status == "interrupted" or self.errors > self.limits.errors or not self.has_results
+        return "inconclusive" if is_open or "inconclusive" in verdicts else "passed"
+
+
+def inspect(run: Run, cases: list[RepeatedCase], limits: Limits) -> Inspection:
+    groups = group({"": cases}, None)
+    rates = [finding for each in groups for finding in _rates(each, limits, is_named=len(groups) > 1)]
+    measured = {finding.metric for finding in rates}
+    rates += [
+        RateFinding(name, None, 0, 0, at) for name, at in limits.metric_pass_rates.items() if name not in measured
+    ]
+    cost = None if limits.cost is None else CostFinding(run.cost, _unpriced(run), limits.cost)
+    return Inspection(run, limits, rates, cost, errored_cases(run.cases))
+
+
+def _rates(each: Group, limits: Limits, is_named: bool) -> Iterator[RateFinding]:
+    named = each if is_named else None
+    if limits.pass_rate is not None:
+        verdicts = [_verdict(repeat) for case in each.cases for repeat in case.repeats if not repeat.flaky]
+        yield RateFinding(None, named, verdicts.count(True), len(verdicts) - verdicts.count(None), limits.pass_rate)
+    for metric in summarise(each.cases) if limits.metric_pass_rates else ():
+        if (limit := limits.metric_pass_rates.get(metric.name)) is not None:
+            passed, failed = metric.tally.counts.get("passed", 0), metric.tally.counts.get("failed", 0)
+            yield RateFinding(metric.name, named, passed, passed + failed, limit)
+
+
+def _verdict(case: Case) -> bool | None:
+    if case.status in ("passed", "failed"):
+        return case.status == "passed"
+    # An error leaves a case open only while none of its other metrics has failed it.
+    return False if any(result.status == "failed" and not result.flaky for _, result in case.results()) else None
+
+
+def _unpriced(run: Run) -> int:
+    return sum(
+        result.evaluation_cost is None and result.error is None and not (result.extra or {}).get("cached")
+        for case in run.cases
+        for _, result in case.results()
+        if result.evaluation_model
+    )

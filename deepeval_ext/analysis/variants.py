@@ -1,0 +1,117 @@
+"""Groups that share their cases are variants. Each is set against the first of them, with the gate's paired test."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+from typing import Literal
+
+from deepeval_ext.analysis.cases import RepeatedCase
+from deepeval_ext.analysis.changes import ALPHA, CasePair, Shift, by_metric, shift_of
+from deepeval_ext.analysis.groups import Group
+from deepeval_ext.analysis.pairing import Pairs, pair_cases, split_id
+
+PairMaker = Callable[[RepeatedCase, RepeatedCase], CasePair]
+Standing = Literal["better", "worse", "cannot tell"]
+
+
+@dataclass(frozen=True)
+class Variant:
+    against: Group
+    pairs: list[CasePair]
+    shifts: dict[str, Shift]
+    alpha: float
+    """The limit of each test, on each side."""
+
+    def standing_in(self, metric: str) -> Standing:
+        direction, score, pass_rate = self.shifts[metric]
+        changes = [change for change in (pass_rate, direction and score) if change]
+        return _one_way(
+            better=any(change.p_better < self.alpha for change in changes),
+            worse=any(change.p < self.alpha for change in changes),
+        )
+
+    @property
+    def standing(self) -> Standing:
+        standings = {self.standing_in(metric) for metric in self.shifts}
+        return _one_way(better="better" in standings, worse="worse" in standings)
+
+
+def _one_way(better: bool, worse: bool) -> Standing:
+    return "cannot tell" if better == worse else "better" if better else "worse"
+
+
+def find_variants(groups: list[Group], key: str | None, pair: PairMaker) -> dict[Group, Variant]:
+    """The groups that share their cases with an earlier one, each with how it stands against that."""
+    found = {
+        group: (first, [pair(*cases) for cases in pairs]) for group, first, pairs in _with_their_firsts(groups, key)
+    }
+    metrics = {group: by_metric(pairs) for group, (_, pairs) in found.items()}
+    alpha = ALPHA / max(1, sum(len(shared) for shared, _ in metrics.values()))
+    return {
+        group: Variant(first, pairs, {name: shift_of(cases, alpha) for name, cases in metrics[group][0].items()}, alpha)
+        for group, (first, pairs) in found.items()
+    }
+
+
+def _with_their_firsts(groups: list[Group], key: str | None) -> Iterable[tuple[Group, Group, Pairs]]:
+    by_input: dict[Hashable, Group] = {}
+    by_value: dict[str | None, Group] = {}
+    names_variants = key is not None and key.partition(".")[0] in ("run", "hyperparameters")
+    for group in groups if len(groups) > 1 else ():
+        inputs = [case.input for case in group.cases]
+        likeliest = [first for first, _ in Counter(filter(None, map(by_input.get, inputs))).most_common(1)]
+        for first in dict.fromkeys(filter(None, [by_value.get(group.value), *likeliest])):
+            if names_variants or first.value == group.value:
+                pairs = pair_cases(first.cases, group.cases, in_one_run=bool(first.runs & group.runs))
+            else:
+                pairs = _certain_pairs(first.cases, group.cases)
+            if pairs:
+                yield group, first, pairs
+                break
+        else:
+            by_value.setdefault(group.value, group)
+            for text in inputs:
+                by_input.setdefault(text, group)
+
+
+def _certain_pairs(before: list[RepeatedCase], after: list[RepeatedCase]) -> Pairs:
+    """A tag or a parameter may name a slice as well as a variant, so here nothing is paired by a guess.
+
+    Most cases of both groups must have one partner that asks the very same, and no case may be in both.
+    """
+    inputs, least = {case.input for case in before}, max(len(before), len(after)) / 2
+    if sum(case.input in inputs for case in after) <= least or _overlap(before, after):
+        return []
+    pairs = _alone_under(_question, before, after)
+    if len(pairs) <= least:
+        # Like questions are told apart by their tests, less what a whole group shares, which names the variant.
+        shared = {mark for side in (before, after) for mark in reduce(and_, (set(_marks(case)) for case in side))}
+        pairs = _alone_under(lambda c: (*_question(c), *(m for m in _marks(c) if m not in shared)), before, after)
+    return pairs if len(pairs) > least else []
+
+
+def _overlap(before: list[RepeatedCase], after: list[RepeatedCase]) -> bool:
+    return not {id(case.first) for case in before}.isdisjoint(id(case.first) for case in after)
+
+
+def _question(case: RepeatedCase) -> tuple[Hashable, ...]:
+    asked = case.input or frozenset(check.subject for check in case.checks) - {None, "[]"}
+    return asked, case.expected, repr(case.first.context) if case.first.context else None, case.first.scenario
+
+
+def _marks(case: RepeatedCase) -> list[str | None]:
+    """Its test, and the parts of the ID of its parameters."""
+    return [case.test, *split_id(case.node_id or "")[1]]
+
+
+def _alone_under(
+    key: Callable[[RepeatedCase], tuple[Hashable, ...]], before: list[RepeatedCase], after: list[RepeatedCase]
+) -> Pairs:
+    """The pairs of cases that have a key to themselves. A key with nothing in it pairs none."""
+    sides: dict[tuple[Hashable, ...], tuple[list[RepeatedCase], list[RepeatedCase]]] = defaultdict(lambda: ([], []))
+    for side, cases in enumerate((before, after)):
+        for case in cases:
+            sides[key(case)][side].append(case)
+    return [(old[0], new[0]) for found, (old, new) in sides.items() if len(old) == len(new) == 1 and any(found)]

@@ -1,0 +1,88 @@
+"""From what was typed to what was meant: runs, a baseline, metrics and limits."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from deepeval_ext.analysis.baseline import Baseline, choose_baseline
+from deepeval_ext.analysis.checks import metric_name
+from deepeval_ext.analysis.limits import Limits
+from deepeval_ext.report.text import one_line
+from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
+from deepeval_ext.results.run import Run
+from deepeval_ext.storage import finder
+
+
+class CommandError(Exception):
+    """The command cannot be done as it was given."""
+
+
+def find_runs(named: list[Path]) -> dict[Path, Run]:
+    runs: dict[Path, Run] = {}
+    for path, run in map(finder.find_run, named) if named else [finder.find_run(None)]:
+        if any(map(path.samefile, runs)):
+            raise CommandError(f"{path} is given twice")
+        runs[path] = run
+    return runs
+
+
+def find_baseline(named: Path, path: Path, run: Run, run_was_named: bool) -> Baseline:
+    """The run to compare the one at `path` with."""
+    if not named.is_dir():
+        found, earlier = finder.find_run(named)
+        if not run_was_named and found.samefile(path):
+            raise CommandError(f"{found} is itself the latest run: make a new run, or name the one to compare it with")
+        return Baseline(found, earlier, {})
+    # Neither a copy of the run nor one of the shards that it was merged from is a run before it.
+    shards = {shard.get("run", {}).get("id") for shard in run.info.merged_from or ()}
+    others = (
+        (file, other)
+        for file, other in finder.load_runs(finder.files_before(path, named))
+        if not (other.info.id and other.info.finished_at) or (other.info != run.info and other.info.id not in shards)
+    )
+    if baseline := choose_baseline(others, run):
+        return baseline
+    raise CommandError(f"{named} holds no complete run from before {path}: name the baseline's file")
+
+
+def readable(paths: Iterable[Path]) -> Iterator[tuple[Path, Run]]:
+    """For a list or a trend, which one damaged file should not hold up."""
+    for path in paths:
+        try:
+            yield path, load_run(path)
+        except NotARunError:
+            continue
+        except RunFileError as error:
+            print(f"deepeval-ext: {one_line(str(error), 2000)} (left out)", file=sys.stderr)
+
+
+def find_metric(typed: str, names: Collection[str], flag: str) -> str:
+    """The metric of that name. `Tone` will do for `Tone [GEval]`."""
+    if (name := metric_name(typed)) in names:
+        return name
+    if len(longer := [name for name in names if name.startswith(f"{typed} [")]) == 1:
+        return longer[0]
+    raise CommandError(f"{flag} {typed}: the run has no such metric, only {', '.join(sorted(names)) or 'none'}")
+
+
+def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[str]) -> Limits:
+    if cost is not None and not cost >= 0:
+        raise CommandError(f"--max-cost {cost}: give an amount in dollars, such as 0.5")
+    limits = Limits(None if rates or cost is not None else 1.0, {}, cost, errors)
+    for text in rates:
+        typed, has_metric, rate = text.rpartition("=")
+        if not has_metric:
+            limits = replace(limits, pass_rate=max(_share(rate, text), limits.pass_rate or 0))
+        else:  # a run that crashed has no metrics, and what it needs to be told is that it crashed
+            name = find_metric(typed, metrics, "--min-pass-rate") if metrics else typed
+            limits.metric_pass_rates[name] = max(_share(rate, text), limits.metric_pass_rates.get(name, 0))
+    return limits
+
+
+def _share(rate: str, argument: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(rate[:-1]) / 100 if rate.endswith("%") else float(rate)) <= 1:
+            return share
+    raise CommandError(f"--min-pass-rate {argument}: give a rate from 0 to 1, as in 0.9, 90% or METRIC=0.9")

@@ -1,0 +1,117 @@
+"""What `compare` and `summary` found, as JSON for scripts: whole, and in English whatever the language."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from deepeval_ext.analysis.baseline import Baseline
+from deepeval_ext.analysis.breakdown import Breakdown
+from deepeval_ext.analysis.cases import RepeatedCase
+from deepeval_ext.analysis.changes import Movement
+from deepeval_ext.analysis.errors import error_of, errored_cases, verdict_of
+from deepeval_ext.analysis.gate import Comparison
+from deepeval_ext.analysis.groups import Group
+from deepeval_ext.analysis.settings import differences, hyperparameters_of
+from deepeval_ext.analysis.stats import Change
+from deepeval_ext.analysis.summary import MetricSummary, Tally, summarise, tally_cases
+from deepeval_ext.analysis.variants import Variant
+from deepeval_ext.report.wording import gate
+from deepeval_ext.report.words import Words
+from deepeval_ext.results.run import Run
+
+Data = dict[str, Any]
+
+
+def of_comparison(comparison: Comparison, baseline: Baseline, after: Path) -> Data:
+    words = Words()
+
+    def describe(case: RepeatedCase) -> Data:
+        return {"name": case.name, "test": case.node_id, "input": case.first.question, "output": case.first.answer}
+
+    def moved(movement: Movement) -> list[Data]:
+        return [
+            describe(pair.after) | {"metrics": [move._asdict() for move in gate.moves(pair, words)]}
+            for pair in comparison.moved(movement)
+        ]
+
+    changed = differences(*map(hyperparameters_of, comparison.runs.values()))
+    return {
+        "verdict": comparison.verdict,
+        "before": str(baseline.path),
+        "after": str(after),
+        "reasons": gate.reasons(comparison, words),
+        "notes": gate.notes(comparison, baseline, words),
+        "hyperparameters": {name: {"before": old, "after": new} for name, (old, new) in changed.items()},
+        "alpha": comparison.alpha,
+        "paired_cases": len(comparison.pairs),
+        "errors": comparison.errors,
+        "metrics": [asdict(metric) | {"regressed": metric.regressed} for metric in comparison.metrics],
+        "regressed": moved("regressed"),
+        "fixed": moved("fixed"),
+        "incomplete": moved("incomplete"),
+        "vanished": [describe(case) for case in comparison.vanished],
+        "new": [describe(case) for case in comparison.new],
+        "runs": {side: _run(run) for side, run in comparison.runs.items()},
+    }
+
+
+def _run(run: Run) -> Data:
+    return {
+        "verdict": verdict_of(run),
+        "failed_tests": [{"name": test.name, "test": test.node_id, "error": test.error} for test in run.failed_tests],
+        "errored": [
+            {"name": case.given_name, "input": case.question, "error": error_of(case)}
+            for case in errored_cases(run.cases)
+        ],
+    }
+
+
+def of_breakdown(breakdown: Breakdown, runs: Mapping[str, Run]) -> Data:
+    def name(group: Group) -> str:
+        value = "(none)" if group.value is None and breakdown.key else group.value
+        parts = [] if value is None else [value]
+        parts += [", ".join(map("=".join, group.setting))] if group.setting else []
+        return " · ".join(parts) if parts else "(none)" if len(breakdown.groups) > 1 else "all"
+
+    def describe(group: Group, variant: Variant | None) -> Data:
+        return {
+            "name": name(group),
+            "value": group.value,
+            "hyperparameters": dict(group.cases[0].hyperparameters) if group.cases else {},
+            **_tally(tally_cases(group.cases)),
+            "against": variant and name(variant.against),
+            "verdict": variant and variant.standing,
+            "metrics": [_metric(metric, variant) for metric in summarise(group.cases)],
+        }
+
+    return {
+        "by": breakdown.key,
+        "groups": [describe(group, breakdown.variants.get(group)) for group in breakdown.groups],
+        "runs": {name: _run(run) for name, run in runs.items()},
+    }
+
+
+def _tally(tally: Tally) -> Data:
+    low, high = tally.interval or (None, None)
+    rate = {"pass_rate": tally.pass_rate, "low": low, "high": high}
+    return {"cases": tally.cases, "counts": tally.counts, **rate, "cost": tally.cost}
+
+
+def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
+    difference = None
+    if variant and (shift := variant.shifts.get(metric.name)):
+        difference = {
+            **_change("pass_rate", shift.pass_rate),
+            "score": _change("mean", shift.score),
+            "cases": shift.cases,
+            "alpha": variant.alpha,
+            "verdict": variant.standing_in(metric.name),
+        }
+    about = {"mean_score": metric.mean, "nothing_judged": metric.nothing_judged, "difference": difference}
+    return {"name": metric.name, **_tally(metric.tally), **about}
+
+
+def _change(name: str, change: Change | None) -> Data:
+    low, high = (change and change.interval) or (None, None)
+    return {name: change and change.difference, "low": low, "high": high}

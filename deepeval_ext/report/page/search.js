@@ -1,0 +1,76 @@
+// The text in which a search looks.
+
+/** Folds case and width, so that "ＡＰＩ" and "ｶﾅ" are found as "api" and "カナ". */
+const folded = (text) => text.normalize("NFKC").toLowerCase();
+const paramText = (key, value) => `${key}=${asText(value)}`.replace(/[\r\n]+/g, " "); // a search box holds one line
+
+function collect(value, texts, withKeys) {
+  if (typeof value === "string" || typeof value === "number") texts.push(value);
+  else if (Array.isArray(value)) for (const item of value) collect(item, texts, withKeys);
+  else if (isObject(value)) {
+    for (const key in value) {
+      if (withKeys) texts.push(key);
+      collect(value[key], texts, withKeys);
+    }
+  }
+  return texts;
+}
+
+/** All that the user or the judge wrote, but for the judge's prompts, whose stock phrases would match every case. */
+function searchText(row) {
+  if (row.searchText === undefined) {
+    const { case: it } = row;
+    const written = [
+      [
+        row.title,
+        it.pytest?.name,
+        it.input,
+        it.actual_output,
+        it.last_input,
+        it.last_output,
+        it.expected_output,
+        it.error,
+      ],
+      [it.scenario, it.expected_outcome, it.tags, it.context, it.retrieval_context, it.other?.comments],
+      it.turns?.map((turn) => [turn.content, turn.retrieval_context]),
+      it.trace?.map((span) => [span.name, span.error, span.input, span.output]),
+      row.results.map(({ extra, verbose_logs: logs, ...result }) => [
+        [labelOf(result), result.reason, result.error, result.classified, logs && readableLogs(logs)],
+        extra && { ...extra, judge: null },
+      ]),
+    ];
+    const tools = [it.tools_called, it.expected_tools, it.turns?.map((turn) => turn.tools_called)].flat(2);
+    const named = [it.metadata, tools.map((tool) => (isObject(tool) ? Object.values(tool) : tool))];
+    row.searchText = folded(collect(named, collect(written, [], false), true).join("\n"));
+  }
+  return row.searchText;
+}
+
+/** A little at a time, so that the first search does not have to. */
+function prepareSearch(from = 0) {
+  rows.slice(from, from + 250).forEach(searchText);
+  if (from + 250 < rows.length) setTimeout(prepareSearch, 0, from + 250);
+}
+
+function paramsOf(result) {
+  const params = result.extra?.params;
+  return (result.paramTexts ??= isObject(params)
+    ? Object.entries(params).map(([key, value]) => paramText(key, value))
+    : []);
+}
+
+/** How often each `key=value` is used. */
+function paramUses() {
+  const uses = new Map();
+  for (const row of rows)
+    for (const result of row.results) for (const text of paramsOf(result)) uses.set(text, (uses.get(text) ?? 0) + 1);
+  return uses;
+}
+
+/** A whole param matches exactly, so that "n=1" leaves out "n=10". Anything else matches a part. */
+function paramsMatching(typed) {
+  const part = folded(typed);
+  return new Set(
+    knownParams.has(typed) ? [typed] : [...knownParams.keys()].filter((text) => folded(text).includes(part)),
+  );
+}

@@ -1,0 +1,64 @@
+// Counting the cases that the filters leave, which Python cannot know in advance.
+// It counts as analysis/summary.py does, and a test holds the two equal. Every paired test is Python's.
+
+const Z = 1.959963984540054;
+
+function wilson(rate, trials) {
+  const pull = (Z * Z) / trials;
+  const centre = (rate + pull / 2) / (1 + pull);
+  const margin = Math.sqrt(pull * rate * (1 - rate) + (pull * pull) / 4) / (1 + pull);
+  return [rate === 0 ? 0 : centre - margin, rate === 1 ? 1 : centre + margin];
+}
+
+class Tally {
+  counts = {};
+  cost = null;
+  nothingJudged = 0;
+  scored = [];
+  #cases = new Set();
+  #trials = new Set();
+
+  /** `item` is a case or a result. Those of one `owner` are not independent, and do not narrow the interval. */
+  add(item, owner) {
+    this.counts[item.status] = (this.counts[item.status] ?? 0) + 1;
+    this.#cases.add(owner);
+    if (item.status === "passed" || item.status === "failed") this.#trials.add(owner);
+    if (item.evaluation_cost != null) this.cost += item.evaluation_cost;
+    if (item.score != null && item.error == null) this.scored.push(item);
+    if (judgedNothing(item)) this.nothingJudged++;
+  }
+
+  get cases() {
+    return this.#cases.size;
+  }
+
+  get pass_rate() {
+    const { passed = 0, failed = 0 } = this.counts;
+    return this.#trials.size ? passed / (passed + failed) : null;
+  }
+
+  get interval() {
+    return this.#trials.size ? wilson(this.pass_rate, this.#trials.size) : null;
+  }
+
+  get mean() {
+    return this.scored.length ? sum(this.scored.map((result) => result.score)) / this.scored.length : null;
+  }
+}
+
+const judgedNothing = (result) => result.extra?.nothingJudged === true;
+
+/** A group's cases as a whole, and each of its metrics. */
+function tallyGroup(group, { matching, isChosen }) {
+  const [whole, metrics] = [new Tally(), new Map()];
+  for (const repeats of group.cases) {
+    for (const row of repeats.map((index) => rows[index]).filter((row) => matching.has(row))) {
+      whole.add(row.case, repeats);
+      for (const result of row.results.filter(isChosen)) {
+        if (!metrics.has(result.name)) metrics.set(result.name, new Tally());
+        metrics.get(result.name).add(result, repeats);
+      }
+    }
+  }
+  return { group, whole, metrics };
+}

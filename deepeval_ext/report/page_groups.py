@@ -1,0 +1,68 @@
+"""The ways in which the HTML page can group its cases, with the paired tests of their variants already made."""
+
+from functools import cache
+from typing import Any
+
+from deepeval_ext.analysis.breakdown import Breakdown, break_down
+from deepeval_ext.analysis.changes import CasePair
+from deepeval_ext.analysis.groups import CasesByRun, Group, keys_worth_grouping_by
+from deepeval_ext.analysis.variants import Variant
+from deepeval_ext.report.page_rows import positions
+from deepeval_ext.report.wording import summary
+from deepeval_ext.report.words import Words, in_each_language
+
+Data = dict[str, Any]
+_MOST_VALUES = 50
+_MOST_KEYS = 20
+
+
+def groupings(runs: CasesByRun, key: str | None) -> list[Data]:
+    """The one that the page opens with comes first."""
+    offered = keys_worth_grouping_by(runs, _MOST_VALUES)[:_MOST_KEYS]
+    plain = "run" if len(runs) > 1 else None
+    rows = positions(runs)
+    keys = dict.fromkeys([plain if key is None else key, plain, *offered])
+    pair = cache(CasePair)  # every key pairs the same cases of two variants again
+    return [_grouping(break_down(runs, each, pair), rows) for each in keys]
+
+
+def _grouping(breakdown: Breakdown, rows: dict[int, int]) -> Data:
+    names = in_each_language(lambda words: summary.names_of(breakdown, words))
+    groups = list(names["en"])
+
+    def describe(group: Group) -> Data:
+        variant = breakdown.variants.get(group)
+        return {
+            "name": {language: named[group] for language, named in names.items()},
+            "cases": [[rows[id(repeat)] for repeat in case.repeats] for case in group.cases],
+            "variant": variant and {"against": groups.index(variant.against), **_variant(variant, rows)},
+        }
+
+    def texts(words: Words) -> Data:
+        return {"standings": summary.standings(breakdown, words), "legend": summary.legend(breakdown, words)}
+
+    return {
+        "key": breakdown.key or "",
+        "groups": [describe(group) for group in groups],
+        "left_out": len(breakdown.groups) - len(groups),
+        "texts": in_each_language(texts) if breakdown.variants else None,
+    }
+
+
+def _variant(variant: Variant, rows: dict[int, int]) -> Data:
+    def shift(metric: str) -> Data:
+        return {
+            "metric": metric,
+            "standing": variant.standing_in(metric).replace(" ", "_"),
+            "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
+        }
+
+    return {
+        "standing": variant.standing.replace(" ", "_"),
+        "shifts": [shift(metric) for metric in variant.shifts],
+        # The row of the first's case, that of this variant's, and the metrics whose verdicts differ.
+        "pairs": [
+            (rows[id(pair.before.first)], rows[id(pair.after.first)], [new.name for _, new in pair.flipped])
+            for pair in variant.pairs
+        ],
+    }

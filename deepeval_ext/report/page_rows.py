@@ -1,0 +1,141 @@
+"""The cases of the HTML page, as plain data for its script."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from deepeval_ext.analysis.changes import CasePair, has_fallen
+from deepeval_ext.analysis.checks import metric_name
+from deepeval_ext.analysis.gate import Comparison
+from deepeval_ext.analysis.groups import CasesByRun
+from deepeval_ext.report.figures import places_apart
+from deepeval_ext.report.messages import last_message
+from deepeval_ext.report.wording import gate
+from deepeval_ext.report.words import in_each_language
+from deepeval_ext.results.case import Case, DerivedResult, MetricResult, Span
+from deepeval_ext.results.escapes import unescaped
+from deepeval_ext.results.labels import hints
+from deepeval_ext.results.record import Record
+
+Data = dict[str, Any]
+# The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.
+_RESHAPED = frozenset(
+    {"metrics_data", "expectations_data", "classifications", "success", "order", "trace", "turns", "pytest"}
+    | {"additional_metadata", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
+)
+_PLACES = 3
+
+
+def rows(runs: CasesByRun, comparison: Comparison | None) -> Iterator[Data]:
+    """A row for each case and each repeat of it, then for each case that only the baseline has."""
+    pairs = {pair.after: pair for pair in comparison.pairs} if comparison else {}
+    cases = [(name, case) for name, cases in runs.items() for case in cases]
+    for number, (run, case) in enumerate(cases):
+        pair = pairs.get(case)
+        changes = _changes(pair) if pair else {}
+        for position, repeat in enumerate(case.repeats):
+            row = _row(repeat, number, changes)
+            if len(runs) > 1:
+                row["run"] = run
+            if pair:
+                row |= _against_baseline(pair, position)
+            elif comparison:
+                row["change"] = "new"
+            yield row
+    for number, case in enumerate(comparison.vanished if comparison else (), len(cases)):
+        yield _row(case.first, number, {}) | {"change": "vanished"}
+
+
+def positions(runs: CasesByRun) -> dict[int, int]:
+    """Where each case stands among `rows`, by its `id`."""
+    repeats = (repeat for cases in runs.values() for case in cases for repeat in case.repeats)
+    return {id(repeat): position for position, repeat in enumerate(repeats)}
+
+
+def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
+    labelled = case.labelled_results()
+    results = {id(result): _result(result, label, place) for label, place, result in labelled}
+    for key in changes.keys() & results.keys() if changes else ():
+        results[key] |= changes[key]
+    if any(result.extra and label != result.name for label, _, result in labelled):
+        _add_hints(labelled, results)
+    data = _fields(case)
+    data["evaluation_cost"] = case.cost
+    for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
+        if text and text[0] == "{":
+            data[name] = last_message(text)
+    if case.pytest:
+        data["pytest"] = _fields(case.pytest) | {"name": unescaped(case.pytest.node_id)}
+    if case.turns:
+        data["turns"] = [_fields(turn) for turn in case.turns]
+    for pair_number, pair in enumerate(case.turn_pairs or (), 1):  # the page numbers messages, and not pairs of them
+        for result in pair.metrics_data or ():
+            results[id(result)] |= {"place": None, "turn": 2 * pair_number}
+    if case.trace:
+        order = {key: position for position, key in enumerate(results)}
+        data["trace"] = [_step(span, depth, order) for span, depth in case.trace.tree()]
+    return {"title": case.given_name, "number": number, "case": data, "results": list(results.values())}
+
+
+def _result(result: MetricResult, label: str, place: str) -> Data:
+    data = result.__dict__.copy()  # with its nulls: there are too many results to sift each
+    data["other"] = result.__pydantic_extra__ or None
+    data["name"], data["status"] = metric_name(result.name), result.status
+    if label != result.name:
+        data["label"] = data["name"] + label.removeprefix(result.name)
+    if place:
+        data["place"] = place
+    if type(result) is DerivedResult and result.extra and ("label" in result.extra or "expectedLabel" in result.extra):
+        data["classified"] = data.pop("extra")
+    score, threshold = result.score, result.threshold
+    if score is not None and threshold is not None and 0 < abs(score - threshold) < 10**-_PLACES:
+        data["places"] = places_apart(score, threshold, _PLACES)
+    return data
+
+
+def _add_hints(labelled: list[tuple[str, str, MetricResult]], results: dict[int, Data]) -> None:
+    namesakes: dict[tuple[str, str], list[MetricResult]] = {}
+    for _, place, result in labelled:
+        namesakes.setdefault((place, result.name), []).append(result)
+    for members in (members for members in namesakes.values() if len(members) > 1):
+        for result, hint in zip(members, hints([result.params for result in members]), strict=True):
+            results[id(result)]["hint"] = hint
+
+
+def _step(span: Span, depth: int, order: dict[int, int]) -> Data:
+    return _fields(span) | {
+        "input": span.input,
+        "output": span.output,
+        "last_input": last_message(span.input),
+        "last_output": last_message(span.output),
+        "depth": depth,
+        "results": [order[id(result)] for result in span.metrics_data or ()],
+    }
+
+
+def _changes(pair: CasePair) -> dict[int, Data]:
+    """What the baseline adds to each result, by its `id`."""
+    flips = {new: "regressed" if has_fallen(old, new) else "fixed" for old, new in pair.flipped}
+    return {
+        id(result): {"was": old.score, "change": flips.get(new)} for old, new in pair.checks for result in new.results
+    }
+
+
+def _against_baseline(pair: CasePair, repeat: int) -> Data:
+    before = pair.before.repeats[repeat % len(pair.before.repeats)]
+    earlier: Data = {"answer": last_message(before.answer) or before.answer, "status": before.status}
+    if pair.flipped or pair.lost:
+        earlier["moves"] = in_each_language(lambda words: [list(move) for move in gate.moves(pair, words)])
+        earlier["lost"] = [check.name for check in pair.lost]
+    return {"change": pair.movement, "before": earlier}
+
+
+def _fields(record: Record) -> Data:
+    """A record's keys, less those that are null or false. Those that this release does not know go under `other`."""
+    known = {
+        key: value
+        for key, value in record.__dict__.items()
+        if value is not None and value is not False and key not in _RESHAPED
+    }
+    if record.__pydantic_extra__:
+        known["other"] = record.__pydantic_extra__
+    return known

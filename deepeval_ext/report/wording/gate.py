@@ -1,0 +1,163 @@
+"""A comparison of two runs in words."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from deepeval_ext.analysis.baseline import Baseline
+from deepeval_ext.analysis.changes import CasePair
+from deepeval_ext.analysis.checks import Check
+from deepeval_ext.analysis.direction import LOWER
+from deepeval_ext.analysis.gate import Comparison, MetricChange
+from deepeval_ext.analysis.settings import differences, hyperparameters_of
+from deepeval_ext.analysis.stats import Change
+from deepeval_ext.report import figures
+from deepeval_ext.report.document import MOST_ITEMS, Block, Cell, Document, Items, Table, Tone, listing
+from deepeval_ext.report.text import case_title
+from deepeval_ext.report.wording import runs, settings
+from deepeval_ext.report.words import Words
+from deepeval_ext.results.labels import labels
+
+_TONES: dict[str, Tone] = {"passed": "good", "ok": "good", "regressed": "bad", "not_gated": "quiet"}
+_MOST_MOVES = 5
+_MOST_PASSED_OVER = 3
+
+
+def document(comparison: Comparison, baseline: Baseline, after: Path, words: Words) -> Document:
+    before, now = (words.quote(str(path), 1000) for path in (baseline.path, after))
+    blocks: list[Block] = [Cell(words("gate.runs", before=before, after=now))]
+    if comparison.metrics:
+        blocks += [metrics_table(comparison, words), Cell(legend(comparison, words), "quiet")]
+    if found := notes(comparison, baseline, words):
+        blocks.append(Items(words("notes"), found))
+    for movement in ("regressed", "fixed", "incomplete"):
+        blocks += listing(words(f"change.{movement}"), comparison.moved(movement), partial(_moved, words=words), words)
+    for change, cases in [("vanished", comparison.vanished), ("new", comparison.new)]:
+        blocks += listing(words(f"change.{change}"), cases, lambda case: words.quote(case_title(case.first)), words)
+    for side, run in comparison.runs.items():
+        blocks += runs.errors(words(f"gate.{side}"), run, words)
+    return Document(headline(comparison, words), Items("", reasons(comparison, words)), blocks)
+
+
+def headline(comparison: Comparison, words: Words) -> Cell:
+    return Cell(words(f"gate.{comparison.verdict}"), _TONES.get(comparison.verdict, "open"))
+
+
+def metrics_table(comparison: Comparison, words: Words) -> Table:
+    def row(metric: MetricChange) -> list[Cell]:
+        score, rate = metric.score, metric.pass_rate
+        verdict = "no_verdict" if not metric.cases else "ok" if metric.gates else "not_gated"
+        verdict = "regressed" if metric.regressed else verdict
+        scores = f"{score.before:.3f} → {score.after:.3f}" if score else figures.NOTHING
+        rates = f"{figures.percent(rate.before)} → {figures.percent(rate.after)}" if rate else figures.NOTHING
+        return [
+            Cell(words.quote(metric.name)),
+            Cell(f"{metric.cases:,}"),
+            Cell(f"{scores}\n{figures.score_change(score)}"),
+            Cell(f"{rates}\n{figures.pass_rate_change(rate)}"),
+            Cell(words(f"metric.{verdict}"), _TONES.get(verdict, "open")),
+        ]
+
+    headings = [words("metric"), words("cases"), words("mean_score"), words("pass_rate"), words("verdict")]
+    return Table(headings, [row(metric) for metric in comparison.metrics], figures=[1])
+
+
+def legend(comparison: Comparison, words: Words) -> str:
+    return words("gate.legend", level=figures.confidence(comparison.alpha))
+
+
+def reasons(comparison: Comparison, words: Words) -> list[str]:
+    """Why the verdict is what it is, with the way out where there is one."""
+    found = [reason for metric in comparison.metrics for reason in _regressions(metric, comparison.alpha, words)]
+    if comparison.verdict == "passed":
+        gates = any(metric.gates for metric in comparison.metrics)
+        found.append(words("gate.no_drop", n=len(comparison.pairs)) if gates else words("gate.nothing_gates"))
+    if not any(metric.cases for metric in comparison.metrics):
+        shared = "verdict" if comparison.metrics else "metric" if comparison.pairs else "case"
+        found.append(words(f"gate.no_shared_{shared}"))
+    found += [words(f"gate.{side}_interrupted") for side in comparison.interrupted]
+    found += runs.too_many_errors(comparison.errors, comparison.rules.max_errors, words)
+    if comparison.pairs:
+        flag = words.escape("--allow-missing")
+        advice = words("gate.missing_accepted" if comparison.rules.allow_missing else "gate.missing_advice", flag=flag)
+        counts = {"gate.missing_cases": comparison.missing, "gate.missing_results": comparison.lost}
+        found += [words(key, n=count, advice=advice) for key, count in counts.items() if count]
+    if comparison.verdict != "regressed" and (fallen := len(comparison.moved("regressed"))):
+        found.append(words("gate.within_noise", n=fallen))
+    return found
+
+
+def _regressions(metric: MetricChange, alpha: float, words: Words) -> Iterator[str]:
+    def evidence(change: Change) -> str:
+        return words(
+            "gate.evidence", p="p < 0.0001" if change.p < 0.0001 else f"p = {change.p:.2g}", limit=f"{alpha:.2g}"
+        )
+
+    name = words.quote(metric.name)
+    if (score := metric.score) and metric.score_regressed:
+        key = "gate.score_rose" if metric.direction == LOWER else "gate.score_fell"
+        yield words(key, metric=name, by=f"{abs(score.difference):.3g}", evidence=evidence(score))
+    if (rate := metric.pass_rate) and metric.pass_rate_regressed:
+        yield words("gate.pass_rate_fell", metric=name, by=f"{-100 * rate.difference:.1f}", evidence=evidence(rate))
+    if metric.broken_cases:
+        repeat, flag = words.escape("pytest --count 2"), words.quote(f"--noisy {shlex.quote(metric.name)}")
+        yield words("gate.broken", metric=name, n=metric.broken_cases, repeat=repeat, flag=flag)
+
+
+def notes(comparison: Comparison, baseline: Baseline, words: Words) -> list[str]:
+    """What a reader should know before trusting the figures."""
+    passed_over = list(baseline.passed_over.items())
+    found = [words(f"gate.passed_over_{flaw}", file=words.quote(path.name)) for path, flaw in passed_over]
+    if len(found) > _MOST_PASSED_OVER:
+        found = [words("gate.passed_over_many", n=len(found))]
+    changed = differences(*map(hyperparameters_of, comparison.runs.values()))
+    found += [words("gate.hyperparameter", change=settings.change(name, *changed[name], words)) for name in changed]
+    for metric in comparison.metrics:
+        name = words.quote(metric.name)
+        for setting, values in metric.changed.items():
+            before, after = (words.quote(json.dumps(value, ensure_ascii=False)) for value in values)
+            found.append(words(f"gate.{setting}_changed", metric=name, before=before, after=after))
+        if metric.direction == LOWER:
+            found.append(words("gate.lower_is_better", metric=name))
+        elif metric.direction is None and metric.gates and metric.score and metric.score.difference:
+            found.append(words("gate.no_direction", metric=name))
+    if new := comparison.new_metrics:
+        names = words.join(words.quote(name, 60) for name in new[:MOST_ITEMS])
+        found.append(words("gate.new_metrics", n=len(new), metrics=names))
+    return found
+
+
+class Move(NamedTuple):
+    metric: str
+    before: str
+    after: str
+
+
+def moves(pair: CasePair, words: Words) -> list[Move]:
+    """The checks of a case that flipped or vanished."""
+    label = _labels(pair.after.checks, words) | (_labels(pair.before.checks, words) if pair.lost else {})
+    flips = [Move(label[new], _state(old, words), _state(new, words)) for old, new in pair.flipped]
+    return flips + [Move(label[old], _state(old, words), words("state.vanished")) for old in pair.lost]
+
+
+def _moved(pair: CasePair, words: Words) -> str:
+    found = [f"{words.quote(move.metric, 100)} {move.before} → {move.after}" for move in moves(pair, words)]
+    rest = [words("more", n=len(found) - _MOST_MOVES)] if len(found) > _MOST_MOVES else []
+    return f"{words.quote(case_title(pair.after.first))} — {'; '.join(found[:_MOST_MOVES] + rest)}"
+
+
+def _labels(checks: list[Check], words: Words) -> dict[Check, str]:
+    names = [words("at", metric=check.name, place=check.place) if check.place else check.name for check in checks]
+    return dict(zip(checks, labels([(n, c.first.params) for n, c in zip(names, checks, strict=True)]), strict=True))
+
+
+def _state(check: Check, words: Words) -> str:
+    if len(check.results) > 1 and check.passed is not None:
+        statuses = [result.status for result in check.results]
+        passed = statuses.count("passed")
+        return words("state.share", passed=passed, n=passed + statuses.count("failed"))
+    status = words(f"status.{check.first.status}")
+    return status if check.score is None else f"{status} ({figures.number(check.score, check.first.threshold)})"

@@ -1,0 +1,71 @@
+"""A run against its limits, in words."""
+
+from collections import Counter
+from pathlib import Path
+
+from deepeval_ext.analysis.limits import CostFinding, Inspection, RateFinding, Verdict
+from deepeval_ext.report import figures
+from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone
+from deepeval_ext.report.wording import runs
+from deepeval_ext.report.wording.settings import group_names
+from deepeval_ext.report.words import Words
+
+_TONES: dict[Verdict, Tone] = {"passed": "good", "missed": "bad", "inconclusive": "open"}
+
+
+def document(inspection: Inspection, path: Path, words: Words) -> Document:
+    groups = list(dict.fromkeys(finding.group for finding in inspection.rates if finding.group))
+    names = dict(zip(groups, group_names(groups, None, words), strict=True))
+    rows = [_rate_row(finding, names[finding.group] if finding.group else None, words) for finding in inspection.rates]
+    rows += [_cost_row(inspection.cost, words)] if inspection.cost else []
+    headings = [words("check.what"), words("check.found"), words("check.limit"), words("verdict")]
+    blocks: list[Block] = [Cell(words("summary.runs", n=1, runs=words.quote(str(path), 1000)))]
+    blocks += [Table(headings, rows)] if rows else []
+    blocks += runs.errors("", inspection.run, words)
+    headline = Cell(words(f"check.{inspection.verdict}"), _TONES[inspection.verdict])
+    return Document(headline, Items("", _reasons(inspection, rows, words)), blocks)
+
+
+def _rate_row(finding: RateFinding, group: str | None, words: Words) -> list[Cell]:
+    what = words("check.cases") if finding.metric is None else words("check.metric", metric=words.quote(finding.metric))
+    rate = finding.passed / finding.verdicts if finding.verdicts else None
+    found = words("check.rate", rate=figures.percent(rate, finding.limit), passed=finding.passed, n=finding.verdicts)
+    return [
+        Cell(what + (words("aside", text=words.quote(group)) if group else "")),
+        Cell(words("check.no_verdict") if rate is None else found),
+        Cell(words("check.at_least", limit=f"{100 * finding.limit:.10g}%")),
+        _verdict(finding.verdict, words),
+    ]
+
+
+def _cost_row(finding: CostFinding, words: Words) -> list[Cell]:
+    return [
+        Cell(words("cost")),
+        Cell(words("not_recorded") if finding.cost is None else figures.money(finding.cost, finding.limit)),
+        Cell(words("check.at_most", limit=f"${finding.limit:.10g}")),
+        _verdict(finding.verdict, words),
+    ]
+
+
+def _verdict(verdict: Verdict, words: Words) -> Cell:
+    return Cell(words(f"limit.{verdict}"), _TONES[verdict])
+
+
+def _reasons(inspection: Inspection, rows: list[list[Cell]], words: Words) -> list[str]:
+    found = [
+        words("check.line", what=what.text, found=value.text, limit=limit.text)
+        for what, value, limit, verdict in rows
+        if verdict.tone != "good"
+    ]
+    if inspection.run.info.status == "interrupted":
+        found.append(words("interrupted"))
+    if not inspection.has_results:
+        found.append(words("check.no_results"))
+    found += runs.too_many_errors(inspection.errors, inspection.limits.errors, words)
+    if inspection.cost and inspection.cost.unpriced:
+        found.append(words("check.unpriced", n=inspection.cost.unpriced))
+    counts = Counter("flaky" if case.flaky else case.status for case in inspection.run.cases)
+    left_out = [words(f"count.{kind}", n=counts[kind]) for kind in ("flaky", "unjudged", "skipped") if counts[kind]]
+    if left_out and inspection.limits.pass_rate is not None:
+        found.append(words("check.left_out", cases=words.join(left_out)))
+    return found

@@ -1,0 +1,106 @@
+"""Runs in words: what went wrong in them outside their metrics' verdicts, and the list of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from deepeval_ext.analysis.errors import RunVerdict, error_of, errored_cases, verdict_of
+from deepeval_ext.analysis.settings import Values, hyperparameters_of
+from deepeval_ext.report import figures
+from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
+from deepeval_ext.report.text import case_title
+from deepeval_ext.report.wording import settings
+from deepeval_ext.report.words import Words
+from deepeval_ext.results.case import Case
+from deepeval_ext.results.run import FailedTest, Run
+
+_TONES: dict[RunVerdict, Tone] = {"passed": "good", "failed": "bad"}
+_LONGEST_ERROR = 300
+_MOST_TESTS_OF_A_RUN = 5
+
+
+def headline(verdict: RunVerdict, words: Words) -> Cell:
+    return Cell(words(f"verdict.{verdict}"), _TONES.get(verdict, "open"))
+
+
+def troubles(runs: Mapping[str, Run], words: Words) -> list[Block]:
+    """Each run's interruption, failed tests and errored cases. A run's name may be empty, if it is the only one."""
+    blocks: list[Block] = []
+    for name, run in runs.items():
+        if run.info.status == "interrupted":
+            blocks.append(Cell(_named(name, words("interrupted"), words), "open"))
+        blocks += errors(name, run, words)
+    return blocks
+
+
+def errors(name: str, run: Run, words: Words) -> list[Items]:
+    def describe(case: Case) -> str:
+        return _with_error(case_title(case), error_of(case), words)
+
+    errored = listing(_named(name, words("errored_cases"), words), errored_cases(run.cases), describe, words)
+    return _failed_tests(name, run, words) + errored
+
+
+def _failed_tests(name: str, run: Run, words: Words) -> list[Items]:
+    def describe(test: FailedTest) -> str:
+        return _with_error(test.name, test.error, words)
+
+    return listing(_named(name, words("failed_tests"), words), run.failed_tests, describe, words)
+
+
+def _named(name: str, text: str, words: Words) -> str:
+    return f"{name}: {text}" if name else text
+
+
+def _with_error(title: str, error: str | None, words: Words) -> str:
+    return f"{words.quote(title)} — {words.quote(error, _LONGEST_ERROR) if error else words('no_cause')}"
+
+
+def too_many_errors(errors: int, accepted: int, words: Words) -> list[str]:
+    key = "errors.too_many" if errors > accepted else "errors.accepted"
+    return [words(key, n=errors, accepted=accepted, flag=words.escape(f"--max-errors {errors}"))] if errors else []
+
+
+def document(runs: Iterable[tuple[Path, Run]], words: Words) -> Document:
+    """The runs are taken one at a time, as a folder of them may not fit in memory."""
+    rows: list[dict[str, Cell]] = []
+    hyperparameters: list[Values] = []
+    failures: list[Block] = []
+    for path, run in runs:
+        rows.append(_row(path, run, words))
+        hyperparameters.append(hyperparameters_of(run))
+        failures += _failed_tests(words.quote(str(path), 1000), run, words)
+    for row, text in zip(rows, _differing(hyperparameters, words), strict=True):
+        row |= {"hyperparameters": Cell(words.quote(text, 400)), "file": row.pop("file")}
+    columns = [column for column in rows[0] if any(row[column].text for row in rows)]
+    table = Table(
+        [words(f"runs.{column}") for column in columns],
+        [[row[column] for column in columns] for row in rows],
+        [columns.index(name) for name in ("passed", "failed", "errored", "failed_tests", "cost") if name in columns],
+    )
+    return Document(None, blocks=[table, *Document(None, blocks=failures).shortened(_MOST_TESTS_OF_A_RUN).blocks])
+
+
+def _row(path: Path, run: Run, words: Words) -> dict[str, Cell]:
+    counts = Counter(case.status for case in run.cases)
+    finished, git, cost = run.info.finished_at, run.info.git, run.cost
+    return {
+        "finished": Cell(f"{finished.astimezone():%Y-%m-%d %H:%M:%S}" if finished else ""),
+        "result": headline(verdict_of(run), words),
+        **{status: Cell(f"{counts[status]:,}") for status in ("passed", "failed", "errored")},
+        "failed_tests": Cell(f"{len(run.failed_tests):,}" if run.failed_tests else ""),
+        "cost": Cell("" if cost is None else figures.money(cost)),
+        "commit": Cell(words.quote(git.commit[:7]) + ("*" if git.dirty else "") if git else ""),
+        "name": Cell(words.quote(run.identifier or "")),
+        "file": Cell(words.quote(str(path), 1000)),
+    }
+
+
+def _differing(runs: list[Values], words: Words) -> list[str]:
+    """For each run, its values of the hyperparameters that are not the same throughout."""
+    taken = {name: [value for run in runs for value in run.get(name, [None])] for run in runs for name in run}
+    short = {name: settings.shortened(values, words) for name, values in taken.items() if len(set(values)) > 1}
+    return [
+        ", ".join(f"{name}={settings.alternatives(run[name], short[name])}" for name in short if name in run)
+        for run in runs
+    ]

@@ -1,0 +1,68 @@
+"""`load_run`, and the `Run` that it gives: one that shows its summary in a notebook and writes its own report."""
+
+import io
+import os
+from pathlib import Path
+
+from deepeval_ext.analysis.breakdown import break_down, name_runs
+from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
+from deepeval_ext.report import files, html, notebook
+from deepeval_ext.report.document import Document
+from deepeval_ext.report.page_overview import Report
+from deepeval_ext.report.wording import summary
+from deepeval_ext.report.words import Words
+from deepeval_ext.results import run as model
+from deepeval_ext.storage.finder import find_run
+
+
+class Run(model.Run):
+    """One run: DeepEval's own JSON, with keys added and none renamed. It displays as its summary."""
+
+    __slots__ = ("_path",)  # outside the model, so that one run read from two files is still equal to itself
+
+    def report(
+        self, path: str | os.PathLike[str], *, by: str | None = None, title: str | None = None, lang: str | None = None
+    ) -> Path:
+        """Write the HTML report, and return its path. The options are those of `deepeval-ext report`."""
+        output = Path(path)
+        files.prepare(output, [self._source])
+        html.write_page(Report(*self._named(), key=by, title=title, language=lang), output)
+        return output
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        from deepeval_ext.report.terminal import print_document
+
+        text = io.StringIO()
+        print_document(self._summary(), Words(), Console(file=text, force_terminal=False, force_jupyter=False))
+        return text.getvalue().rstrip()
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return notebook.fragment(self._summary(), Words())
+
+    def _summary(self) -> Document:
+        runs, cases = self._named()
+        return summary.document(break_down(cases), runs, Words())
+
+    def _named(self) -> tuple[dict[str, model.Run], dict[str, list[RepeatedCase]]]:
+        runs = name_runs({self._source: self})
+        return runs, dict.fromkeys(runs, group_repeats(self))
+
+    @property
+    def _source(self) -> Path:
+        return getattr(self, "_path", Path("run"))
+
+
+def load_run(path: str | os.PathLike[str] | None = None) -> Run:
+    """Read a run: a file, the latest in a folder, the latest with that `identifier`, or the latest of all.
+
+    Raises `RunFileError`, a `ValueError`, if there is none, or it is damaged.
+    """
+    file, found = find_run(None if path is None else Path(path))
+    run = Run.model_construct()
+    run.__setstate__(found.__getstate__())
+    object.__setattr__(run, "_path", file.absolute())
+    return run

@@ -1,0 +1,53 @@
+import re
+from pathlib import Path
+from string import Formatter
+from typing import get_args
+
+import pytest
+
+from deepeval_ext import report
+from deepeval_ext.analysis import changes, errors, gate, limits
+from deepeval_ext.analysis.baseline import Flaw
+from deepeval_ext.cli.app import Language
+from deepeval_ext.report.words import LANGUAGES, catalogue
+from deepeval_ext.results.case import Status
+
+ENGLISH = catalogue("en")
+SOURCE = "\n".join(
+    path.read_text(encoding="utf-8")
+    for path in Path(report.__file__).parent.rglob("*")
+    if path.suffix in (".py", ".js")
+)
+
+
+def placeholders(entry):
+    templates = entry if isinstance(entry, list) else [entry]
+    return {name for template in templates for _, name, _, _ in Formatter().parse(template) if name}
+
+
+@pytest.mark.parametrize("language", [language.value for language in Language])
+def test_every_language_has_every_word_with_the_same_placeholders(language):
+    assert language in LANGUAGES
+    assert {key: placeholders(entry) for key, entry in catalogue(language).items()} == {
+        key: placeholders(entry) for key, entry in ENGLISH.items()
+    }
+
+
+def test_every_word_that_the_code_asks_for_is_there():
+    asked = set(re.findall(r"\b(?:words|t)\(\s*\"([\w.]+)\"", SOURCE))
+    families = {
+        "status tile count": get_args(Status),
+        "verdict": get_args(errors.RunVerdict),
+        "gate": [*get_args(gate.Verdict), *(f"passed_over_{flaw}" for flaw in get_args(Flaw))],
+        "change": get_args(changes.Movement),
+        "check limit": get_args(limits.Verdict),
+    }
+    asked |= {f"{kind}.{name}" for kinds, names in families.items() for kind in kinds.split() for name in names}
+    assert len(asked) > 150 and asked - ENGLISH.keys() == set()
+
+
+def test_no_word_is_left_over():
+    made_up = ("tile.", "sort.", *re.findall(r"""(?:f"|f'|`)(\w+\.\w*)\$?\{""", SOURCE))
+    assert [
+        key for key in ENGLISH if not re.search(rf"\b{re.escape(key)}\b", SOURCE) and not key.startswith(made_up)
+    ] == []
