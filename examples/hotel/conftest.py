@@ -1,0 +1,1 @@
+import deepeval_ext  # noqa: F401
