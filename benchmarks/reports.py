@@ -1,4 +1,4 @@
-"""How `report` and `compare` scale, as ratios to `json.loads` of their input. Exits 1 if a target is missed."""
+"""The commands, as ratios to `json.loads` of their input, and the page. Exits 1 if a target is missed."""
 
 import json
 import os
@@ -16,6 +16,19 @@ from deepeval_ext.results.writer import write_run
 
 TINY, LARGE, HUGE = 20, 10_000, 100_000
 ROUNDS = {TINY: 5, LARGE: 5, HUGE: 2}
+# The files that each command reads, the rest of its arguments, and its exit status.
+COMMANDS = {
+    "report": (["after.json"], "report -o report.html", 0),
+    "report, stock file": (["stock.json"], "report -o stock.html", 0),
+    "report, two variants": (["before.json", "after.json"], "report -o variants.html", 0),
+    "summary": (["after.json"], "summary --by tag", 0),
+    "summary, stock file": (["stock.json"], "summary --by tag", 0),
+    "summary, two variants": (["before.json", "after.json"], "summary -o summary.md", 0),
+    "check": (["after.json"], "check --min-pass-rate 0.9 --min-pass-rate Mentions=0.9 --max-cost 99", 1),
+    "check, stock file": (["stock.json"], "check --min-pass-rate 0.9 --min-pass-rate Mentions=0.9 --max-cost 99", 1),
+    "compare": (["before.json", "after.json"], "compare -o compare.md", 1),
+}
+SCALED = ("report", "compare")
 PARSE = """
 import json, pathlib, sys, time
 contents = [pathlib.Path(name).read_bytes() for name in sys.argv[1:]]
@@ -33,7 +46,7 @@ OPEN = """async () => {
   return performance.now();
 }"""
 FILTER = """async ([name, value]) => {
-  const field = document.getElementById("filters").elements[name], start = performance.now();
+  const field = document.querySelector(name === "by" ? "#by" : `#filters [name=${name}]`), start = performance.now();
   field.value = value;
   field.dispatchEvent(new Event("input", {bubbles: true}));
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
@@ -79,6 +92,7 @@ def case(number, drop):
         "expectedOutput": claims[0],
         "retrievalContext": claims,
         "tags": ["ja" if japanese else "en"],
+        "metadata": {"topic": f"topic {number % 12}", "order": number},
         "success": passed,
         "status": "passed" if passed else "failed",
         "runDuration": dice.random(),
@@ -88,10 +102,17 @@ def case(number, drop):
     }
 
 
-def write(path, size, drop):
-    cases = [case(number, drop) for number in range(size)]
-    info = {"id": path.stem, "status": "complete"}
-    write_run(build_run({"run": info}, [Case.model_validate(case) for case in cases]), path)
+def write(folder, size):
+    for name, drop in [("before", 0), ("after", 0.2)]:
+        cases = [case(number, drop) for number in range(size)]
+        fields = {"run": {"id": name, "status": "complete"}, "hyperparameters": {"prompt": name}}
+        write_run(build_run(fields, [Case.model_validate(case) for case in cases]), folder / f"{name}.json")
+    # Stock's file holds less for each case, and is not indented, which makes it the hardest test of a ratio.
+    for made in cases:
+        del made["status"], made["pytest"]
+        for result in made["metricsData"]:
+            del result["extra"]
+    (folder / "stock.json").write_text(json.dumps({"testCases": cases}), encoding="utf-8")
 
 
 def cost(folder, *arguments, status):
@@ -108,21 +129,20 @@ def measure(folder, size):
     folder.mkdir()
     # In another process, because a child's peak memory starts from its parent's.
     subprocess.run([sys.executable, __file__, str(folder), str(size)], check=True)
-    commands = {
-        "report": (["after.json"], "report.html", 0),
-        "compare": (["before.json", "after.json"], "compare.md", 1),
-    }
+    commands = {name: command for name, command in COMMANDS.items() if size != HUGE or name in SCALED}
     costs, parses = {name: [] for name in commands}, {name: [] for name in commands}
     for _ in range(ROUNDS[size]):
-        for name, (inputs, output, status) in commands.items():
-            costs[name].append(cost(folder, name, *inputs, "-o", output, status=status))
+        for name, (inputs, arguments, status) in commands.items():
+            costs[name].append(cost(folder, *arguments.split(), *inputs, status=status))
             parses[name].append(float(subprocess.check_output([sys.executable, "-c", PARSE, *inputs], cwd=folder)))
+    if size == LARGE:
+        assert "(worse in `Faithfulness`): worse" in (folder / "summary.md").read_text(encoding="utf-8")
     assert f"| `Faithfulness` | {size:,} |" in (folder / "compare.md").read_text(encoding="utf-8")
     return {name: min(costs[name]) for name in commands}, {name: min(parses[name]) for name in commands}
 
 
 def page_times(folder, chromium):
-    """Seconds until the first case can be opened, and for the slowest filter; each the best of three."""
+    """Seconds until a case is open, and for the slowest filter and groupings; each the best of three."""
     from playwright.sync_api import sync_playwright
 
     cases = json.loads((folder / "after.json").read_bytes())["testCases"]
@@ -136,7 +156,19 @@ def page_times(folder, chromium):
         ("param", "fact=fact 10", f"{LARGE // 100} matching"),
         ("tag", "ja", "0 matching"),
     ]
-    loads, filters = [], []
+    groupings = [("by", key, f"{LARGE:,}") for key in ("tag", "metadata.topic", "none")]
+    of_variants = [("by", key, f"{LARGE:,}") for key in ("hyperparameters.prompt", "tag", "metadata.topic")]
+
+    def visit(file, steps):
+        page = browser.new_page()
+        page.goto((folder / file).as_uri())
+        opened, times = page.evaluate(OPEN), []
+        for name, value, shown in steps:
+            times.append(page.evaluate(FILTER, [name, value]))
+            assert page.inner_text("#shown") == shown, f"{name}={value} shows {page.inner_text('#shown')}"
+        page.close()
+        return opened / 1000, max(times) / 1000
+
     with sync_playwright() as playwright:
         offline = [
             "--disable-background-networking",
@@ -144,24 +176,16 @@ def page_times(folder, chromium):
             "--host-resolver-rules=MAP * ~NOTFOUND",
         ]
         browser = playwright.chromium.launch(executable_path=chromium, args=offline)
-        for _ in range(3):
-            page = browser.new_page()
-            page.goto((folder / "report.html").as_uri())
-            loads.append(page.evaluate(OPEN) / 1000)
-            times = []
-            for name, value, shown in steps:
-                times.append(page.evaluate(FILTER, [name, value]) / 1000)
-                assert page.inner_text("#shown") == shown, f"{name}={value} shows {page.inner_text('#shown')}"
-            filters.append(max(times))
-            page.close()
-    return min(loads), min(filters)
+        visits = [("report.html", steps), ("report.html", groupings), ("variants.html", of_variants)]
+        filtered, grouped, variants = ([visit(*each) for _ in range(3)] for each in visits)
+    return min(opened for opened, _ in filtered), *(min(time for _, time in of) for of in (filtered, grouped, variants))
 
 
 def main():
     missed = []
 
     def show(what, value, limit, unit, detail=""):
-        print(f"{what:<46}{value:7.2f}{unit}  (at most {limit:g}{unit})  {detail}".rstrip(), flush=True)
+        print(f"{what:<54}{value:7.2f}{unit}  (at most {limit:g}{unit})  {detail}".rstrip(), flush=True)
         if value > limit:
             missed.append(what)
 
@@ -176,12 +200,15 @@ def main():
             detail = f"{seconds:.2f} s and {large[name].memory / 1e6:.0f} MB; "
             detail += f"start-up {idle:.2f} s, json.loads {parse[name]:.2f} s"
             show(f"{name}, less start-up, to json.loads", (seconds - idle) / parse[name], 10, "×", detail)
-            show(f"{name}, time of {HUGE:,} cases to {LARGE:,}", huge[name].seconds / seconds, 12, "×")
+        for name in SCALED:
+            show(f"{name}, time of {HUGE:,} cases to {LARGE:,}", huge[name].seconds / large[name].seconds, 12, "×")
             show(f"{name}, memory of {HUGE:,} cases to {LARGE:,}", huge[name].memory / large[name].memory, 12, "×")
         if chromium := os.environ.get("CHROMIUM") or shutil.which("chromium"):
-            usable, slowest_filter = page_times(folders[LARGE], chromium)
+            usable, slowest_filter, grouping, grouping_variants = page_times(folders[LARGE], chromium)
             show("page, until a case is open", usable, 2, " s")
             show("page, slowest filter", slowest_filter, 0.2, " s")
+            show("page, slowest grouping", grouping, 0.2, " s")
+            show("page, slowest grouping of two variants", grouping_variants, 0.2, " s")
         else:
             print("The page was not measured: put chromium on PATH, or name it in CHROMIUM.")
     return f"Missed: {'; '.join(missed)}" if missed else 0
@@ -189,7 +216,6 @@ def main():
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        for file, drop in [("before.json", 0), ("after.json", 0.2)]:
-            write(Path(sys.argv[1], file), int(sys.argv[2]), drop)
+        write(Path(sys.argv[1]), int(sys.argv[2]))
     else:
         sys.exit(main())
