@@ -23,6 +23,7 @@ def run_compat(session, release, *constraints):
     packages = [
         f"deepeval=={release}",
         *constraints,
+        "pandas",
         "pytest-rerunfailures",
         "-r",
         "requirements/judge-compat.txt",

@@ -21,6 +21,7 @@ def is_polite(text):
     return True
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize(
     "arguments", [{"evaluation_model": Scripted()}, {"criteria": ["short", "polite"]}], ids=["judge", "list"]
 )
@@ -30,7 +31,11 @@ def test_stock_stops_at_an_attribute_of_another_type_than_its_own_metrics_have(a
 
 
 @pytest.mark.parametrize("run_async", [False, True])
-@pytest.mark.parametrize("layer", [nullcontext, lambda: without("cache")], ids=["our cache", "stock's cache"])
+@pytest.mark.parametrize(
+    "layer",
+    [nullcontext, pytest.param(lambda: without("cache"), marks=pytest.mark.ci_only)],
+    ids=["our cache", "stock's cache"],
+)
 def test_judge_in_evaluation_model_is_saved_as_its_name(layer, run_async):
     with layer():
         [result] = results(answers("cat"), [Keeps(Scripted())], run_async=run_async)

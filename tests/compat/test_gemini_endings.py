@@ -30,6 +30,7 @@ def score(judge, async_mode=False):
     return metric.measure(single_turn(), _show_indicator=False)
 
 
+@pytest.mark.ci_only
 def test_stock_blames_the_model(server, judge):
     server.reply_with(CUT_OFF)
     with without("gemini_endings"), pytest.raises(ValueError, match="use a better evaluation model"):

@@ -5,6 +5,7 @@ A spoiled run is an error, or is marked `nothingJudged`, or scores no better tha
 
 import json
 import re
+import threading
 from collections import Counter
 from contextlib import ExitStack
 
@@ -129,14 +130,21 @@ def spoiled(reply):
 
 
 class Trial:
-    """Answers one measurement honestly, but for one call."""
+    """Answers one measurement honestly, but for one call.
+
+    A call is known by its fields and its place among those with the same, since async calls come in any order.
+    """
 
     def __init__(self, name, call=None, text=None):
-        self.name, self.call, self.text, self.replies = name, call, text, []
+        self.name, self.call, self.text, self.replies = name, call, text, {}
+        self._lock = threading.Lock()
 
     def __call__(self, request):
-        self.replies.append(honest_reply(self.name, request))
-        return self.text if len(self.replies) - 1 == self.call else json.dumps(self.replies[-1])
+        reply = honest_reply(self.name, request)
+        with self._lock:
+            call = tuple(reply), sum(fields == tuple(reply) for fields, _ in self.replies)
+            self.replies[call] = reply
+        return self.text if call == self.call else json.dumps(reply)
 
 
 @pytest.fixture(scope="module", params=["hand-written", pytest.param("LangChainModel", marks=pytest.mark.ci_only)])
@@ -180,7 +188,7 @@ def test_no_spoiled_reply_scores_better(name, async_mode, judge_with, notes):
     assert honest < 1 and not notes.get("nothingJudged")
     assert trial.replies or name == "AudioGlitchMetric"  # which asks for a reason at most
     better = Counter()
-    for call, reply in enumerate(trial.replies):
+    for call, reply in trial.replies.items():
         for how, text in spoiled(reply).items():
             try:
                 found = score(name, judge_with(Trial(name, call, text)), async_mode)

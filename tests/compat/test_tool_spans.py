@@ -6,6 +6,7 @@ from harness import RELEASE, Check
 from switches import needs, off_and_on
 
 pytestmark = [
+    pytest.mark.ci_only,
     needs("tool_spans"),
     pytest.mark.skipif(RELEASE >= (4, 3, 7), reason="its spans come from automatic tracing, which does not start"),
 ]
