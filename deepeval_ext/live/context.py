@@ -66,6 +66,7 @@ class Batch:
         """Each text that was saved with a secret masked, so that it can be printed the same way."""
         self.metrics: list[AnyMetric] | None = None
         """Known once DeepEval's executor has them."""
+        self.has_conversations = False
         self.own_objects: list[AnyMetric] = []
         """In a sync run, the user's metrics that it measures on: all that no other thread's run is using."""
         self.cache: Any = None

@@ -120,6 +120,7 @@ def _executing(wrapped: Any, args: Args, kwargs: Kwargs) -> Iterator[Batch]:
             steps.enter_context(_running(batch := runs.batch_in_the_shared_run()))
         steps.enter_context(context.inside(batch))
         batch.metrics = list(filter(is_metric, passed("metrics") or ()))
+        batch.has_conversations = any(hasattr(case, "turns") for case in passed("test_cases"))
         for metric in batch.metrics:
             instrument(type(metric))  # it may have been built before the import
         if is_applied("cache"):

@@ -8,17 +8,7 @@ from harness import RELEASE
 pytestmark = pytest.mark.skipif(RELEASE < (4, 3, 7), reason="older releases do not trace LangChain by themselves")
 
 SCRIPT = """
-import asyncio, inspect, json, pathlib
-import confident_trace
-
-# DeepEval passes a keyword that confident-trace 0.1.11 lacks, and reads what to trace from the default of another.
-taken = inspect.signature(init := confident_trace.init).parameters
-if "global_provider" not in taken:
-    def fitted(global_provider=False, instrumentations=taken["instrumentations"].default, **settings):
-        return init(instrumentations=instrumentations, **settings)
-
-    confident_trace.init = fitted
-
+import asyncio, json, pathlib
 import deepeval_ext
 from deepeval.dataset import EvaluationDataset, Golden
 from deepeval.evaluate.configs import AsyncConfig

@@ -9,7 +9,8 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.patching import Patch, Unavailable, find, replace_attribute
+from deepeval_ext.live.context import current_batch
+from deepeval_ext.patching import Patch, find, replace_attribute
 from deepeval_ext.stock import installed_release
 
 _EXECUTORS = ("execute_test_cases", "a_execute_test_cases")
@@ -21,10 +22,9 @@ def _base_metric_for(module: Any) -> type:
 
     class ByKindOfCase(type):
         def __instancecheck__(cls, metric: Any) -> bool:
-            if isinstance(metric, module.BaseConversationalMetric):
-                test_cases = sys._getframe(1).f_locals.get("test_cases", ())  # the executor's argument
-                if any(isinstance(case, module.ConversationalTestCase) for case in test_cases):
-                    return False
+            batch = current_batch()
+            if batch and batch.has_conversations and isinstance(metric, module.BaseConversationalMetric):
+                return False
             return isinstance(metric, base_metric)
 
     return ByKindOfCase("BaseMetric", (), {})
@@ -34,8 +34,6 @@ def _setup(undo: ExitStack) -> None:
     if installed_release() >= (4, 3, 7):
         return
     executors = [inspect.unwrap(find(name, "evaluate")) for name in _EXECUTORS]
-    if not all(executor and "test_cases" in inspect.signature(executor).parameters for executor in executors):
-        raise Unavailable("it has no executors that take test_cases")
     for module in {sys.modules[executor.__module__] for executor in executors}:
         replace_attribute(undo, module, "BaseMetric", _base_metric_for(module))
 
@@ -45,4 +43,5 @@ PATCH = Patch(
     purpose="A metric for both single turns and conversations is run on conversations too",
     setup=_setup,
     alters=_EXECUTORS,
+    needs=("measurements",),
 )

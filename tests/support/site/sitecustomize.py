@@ -17,18 +17,18 @@ def _refuse_other_hosts(event, args):
 sys.addaudithook(_refuse_other_hosts)
 
 
-def _fit_an_older_confident_trace(setup):
-    """The one that requirements/overrides.txt allows lacks a keyword, and the means for automatic tracing."""
-    if not hasattr(setup, "start_automatic_tracing"):
-        return
-    import confident_trace
+def _fit_an_older_confident_trace(module):
+    """DeepEval 4.3.7 passes a keyword that 0.1.11 lacks, and reads what to trace from the default of another."""
+    taken = inspect.signature(init := module.init).parameters
 
-    if "global_provider" not in inspect.signature(init := confident_trace.init).parameters:
-        confident_trace.init = lambda *args, global_provider=False, **kwargs: init(*args, **kwargs)
-        setup.start_automatic_tracing = lambda: lambda: None
+    def fitted(global_provider=False, instrumentations=taken["instrumentations"].default, **settings):
+        return init(instrumentations=instrumentations, **settings)
+
+    if "global_provider" not in taken:
+        module.init = fitted
 
 
 with suppress(ImportError):
     import wrapt
 
-    wrapt.register_post_import_hook(_fit_an_older_confident_trace, "deepeval.tracing.otel.setup")
+    wrapt.register_post_import_hook(_fit_an_older_confident_trace, "confident_trace")
