@@ -3,6 +3,7 @@
 import io
 import os
 from pathlib import Path
+from typing import Any
 
 from deepeval_ext.analysis.breakdown import break_down, name_runs
 from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
@@ -28,6 +29,15 @@ class Run(model.Run):
         files.prepare(output, [self._source])
         html.write_page(Report(*self._named(), key=by, title=title, language=lang), output)
         return output
+
+    def to_test_cases(self) -> list[Any]:
+        """DeepEval's own test cases, to be judged again: `evaluate(run.to_test_cases(), metrics)`.
+
+        Warns if some of them cannot be restored whole.
+        """
+        from deepeval_ext.restoring import restore_cases  # which imports DeepEval, as nothing else here does
+
+        return restore_cases(self)
 
     def __repr__(self) -> str:
         from rich.console import Console

@@ -4,6 +4,9 @@ import re
 from functools import cache
 from typing import Any, Protocol
 
+ORIGIN = "_deepeval_ext_origin"
+"""On a test case that was restored from a run, the attribute with the keys that tie it to the saved case."""
+
 
 def is_deepevals(definition: Any, package: str = "") -> bool:
     """Whether a class, a function or a module's name is DeepEval's, and from this `package` of it if one is given."""

@@ -37,7 +37,7 @@ class RepeatedCase:
     def parameters(self) -> Setting:
         """Those of its test."""
         if self._parameters is None:
-            self._parameters = as_setting(self.first.pytest.params if self.first.pytest else None)
+            self._parameters = as_setting(self.first.first_test.params if self.first.first_test else None)
         return self._parameters
 
     @property
@@ -51,24 +51,26 @@ class RepeatedCase:
     @property
     def test(self) -> str | None:
         """The pytest node ID without its `[…]`."""
-        if self.first.pytest is None:
+        if self.first.first_test is None:
             return None
-        file, _, item = self.first.pytest.node_id.partition("::")
+        file, _, item = self.first.first_test.node_id.partition("::")
         return f"{file}::{item.partition('[')[0].partition('@')[0]}"
 
     @property
     def name(self) -> str | None:
         """The name that the user, or pytest, gave the case."""
         name = self.first.given_name
-        named_by_pytest = self.first.pytest is None or unescaped(self.first.pytest.node_id).endswith(f"::{name}")
+        named_by_pytest = self.first.first_test is None or unescaped(self.first.first_test.node_id).endswith(
+            f"::{name}"
+        )
         return self._without_repeat(name) if name and named_by_pytest else name
 
     @property
     def node_id(self) -> str | None:
-        return self._without_repeat(self.first.pytest.node_id) if self.first.pytest else None
+        return self._without_repeat(self.first.first_test.node_id) if self.first.first_test else None
 
     def _without_repeat(self, text: str) -> str:
-        repeated = len(self.repeats) > 1 or (self.first.pytest and self.first.pytest.repeat)
+        repeated = len(self.repeats) > 1 or (self.first.first_test and self.first.first_test.repeat)
         return _strip_repeat(text) if repeated else text
 
 
@@ -79,8 +81,8 @@ def group_repeats(run: Run) -> list[RepeatedCase]:
     seen = Counter[Hashable]()
     for case in cases:
         key: Hashable = id(case)
-        if (case.pytest and case.pytest.repeat) or key in stock_repeats:
-            test = case.pytest.node_id if case.pytest else case.name or ""
+        if (case.first_test and case.first_test.repeat) or key in stock_repeats:
+            test = case.first_test.node_id if case.first_test else case.name or ""
             content = (_strip_repeat(case.given_name or ""), _input(case), case.expected_output)
             seen[test, content] += 1  # one test may measure several like cases, each of which has its own repeats
             key = (_strip_repeat(test), content, seen[test, content])

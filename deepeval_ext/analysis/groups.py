@@ -34,7 +34,7 @@ def keys_of(runs: CasesByRun) -> list[str]:
             keys["metadata", name] = None
         for name, _ in case.hyperparameters:
             keys["hyperparameters", name] = None
-        for name in (first.pytest and first.pytest.params) or ():
+        for name in (first.first_test and first.first_test.params) or ():
             keys["pytest", name] = None
     return sorted(kind if name is None else f"{kind}.{name}" for kind, name in keys)
 

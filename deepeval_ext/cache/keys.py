@@ -7,11 +7,11 @@ from deepeval_ext.cache.judges import judge_settings
 from deepeval_ext.metrics.configuration import OUTCOME, RUN_MODES
 from deepeval_ext.metrics.objects import attributes, is_metric
 from deepeval_ext.metrics.record import configuration_of, record_of
-from deepeval_ext.stock import is_deepevals
+from deepeval_ext.stock import ORIGIN, is_deepevals
 
 _FORMAT = 2
 """Entries of the first also held the results of metrics that asked a judge."""
-_NOT_THE_QUESTION = {"_identifier", "_dataset_rank", "_dataset_alias", "_dataset_id", "_dataset_version"}
+_NOT_THE_QUESTION = {"_identifier", "_dataset_rank", "_dataset_alias", "_dataset_id", "_dataset_version", ORIGIN}
 _CLASSIFIER_STATE = OUTCOME | RUN_MODES | {"label", "confidence", "evaluation_cost", "input_tokens", "output_tokens"}
 
 

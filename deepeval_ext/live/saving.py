@@ -9,7 +9,7 @@ from deepeval_ext.live.context import Case
 from deepeval_ext.live.outcomes import NOT_MEASURED, was_skipped
 from deepeval_ext.patching import find
 from deepeval_ext.results.case import Case as SavedCase
-from deepeval_ext.stock import ApiCase
+from deepeval_ext.stock import ORIGIN, ApiCase
 
 
 def save(case: Case, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
@@ -59,13 +59,24 @@ def _as_saved(case: Case, clean: ApiCase, app_error: str | None) -> SavedCase:
         fields["success"] = clean.success and all(each.success is not False for each in case.classifications)
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
-    saved = SavedCase.model_validate(fields | {"status": "unjudged"})
+    saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
     if trace := fields.get("trace"):
         if trace.get("tags"):
             saved.tags = list(dict.fromkeys([*(saved.tags or ()), *trace["tags"]]))
         if trace.get("metadata"):
             saved.metadata = trace["metadata"] | (saved.metadata or {})
     return saved
+
+
+def _needed_to_restore(case: Case) -> dict[str, Any]:
+    """What `Run.to_test_cases` needs, and DeepEval does not save."""
+    own = getattr(case.test_case, "__dict__", {})
+    fields = dict(own.get(ORIGIN, ()))
+    if own.get("input") == "":
+        fields["inputOmitted"] = hasattr(own["input"], "omitted")
+    if own.get("chatbot_role"):
+        fields["chatbotRole"] = cleaned(own["chatbot_role"], case)
+    return fields
 
 
 def _dump(model: Any) -> dict[str, Any]:

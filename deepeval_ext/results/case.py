@@ -218,6 +218,9 @@ class Case(Measured):
     evaluation_cost: Number = None
     order: int | None = None
     pytest: PytestItem | None = None
+    origin: PytestItem | None = Field(default=None, description="If it was judged again, the test that first made it.")
+    input_omitted: bool | None = Field(default=None, description="Beside an empty `input`, whether it was left out.")
+    chatbot_role: Text = None
     hyperparameters: dict[str, Any] | None = Field(default=None, description="Only where they differ from the run's.")
     additional_metadata: dict[str, Any] | None = Field(default=None, description="`metadata` before DeepEval 3.9.9.")
     turn_pairs: list[TurnPair] | None = Field(default=None, alias="testCases", description="`turns` before DeepEval 3.")
@@ -288,6 +291,11 @@ class Case(Measured):
             for place, results in places.items()
             for label, result in zip(labels([(r.name, r.params) for r in results]), results, strict=True)
         ]
+
+    @property
+    def first_test(self) -> PytestItem | None:
+        """The test by which the case is known from run to run."""
+        return self.origin or self.pytest
 
     @property
     def given_name(self) -> str | None:

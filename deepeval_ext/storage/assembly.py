@@ -105,7 +105,8 @@ class Assembly:
 
     def _cases(self, entries: list[_Entry], status: str) -> list[Case]:
         for _, source, attempt, case in entries:
-            case.hyperparameters = self._fields.get(source, {}).get("hyperparameters") if source else None
+            of_its_batch = self._fields.get(source, {}).get("hyperparameters") if source else None
+            case.hyperparameters = (case.hyperparameters or {}) | (of_its_batch or {})
             # In a run that ended well, a test that never reported took its worker down, which pytest calls failed.
             outcome = self._outcomes.get(attempt, "failed" if status == "complete" else None)
             if attempt and outcome and case.pytest:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
+from deepeval_ext.live.traces import wrapper_name
 from deepeval_ext.patching import Args, Kwargs, Patch, Seam, find
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def _judging_on_close(
 def _app_was_called() -> bool:
     """In a sync loop the earlier goldens have been judged, and the last one has only the span around its turn."""
     trace = find("current_trace_context", "tracing").get()
-    return bool(trace and trace.root_spans and trace.root_spans[0].children)
+    return bool(trace) and any(root.children or root.name != wrapper_name() for root in trace.root_spans)
 
 
 PATCH = Patch(
