@@ -48,8 +48,8 @@ def _short_form(item: Any, name: str, value: Any) -> Any:
 def junit_properties(cases: list[Case]) -> Iterator[tuple[str, object]]:
     for number, case in enumerate(cases, 1):
         prefix = f"case {number}: " if len(cases) > 1 else ""
-        for label, place, result in case.labelled_results():
+        for caption, place, result in case.captioned_results():
             if result.score is not None:
-                yield f"{prefix}{label}{f' on {place}' if place else ''}", result.score
+                yield f"{prefix}{caption}{f' on {place}' if place else ''}", result.score
     if costs := [case.cost for case in cases if case.cost is not None]:
         yield "evaluation_cost", sum(costs)

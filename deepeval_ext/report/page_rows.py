@@ -11,9 +11,9 @@ from deepeval_ext.report.figures import places_apart
 from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import in_each_language
+from deepeval_ext.results.captions import hints
 from deepeval_ext.results.case import Case, DerivedResult, MetricResult, Span
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.labels import hints
 from deepeval_ext.results.record import Record
 
 Data = dict[str, Any]
@@ -52,12 +52,12 @@ def positions(runs: CasesByRun) -> dict[int, int]:
 
 
 def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
-    labelled = case.labelled_results()
-    results = {id(result): _result(result, label, place) for label, place, result in labelled}
+    captioned = case.captioned_results()
+    results = {id(result): _result(result, caption, place) for caption, place, result in captioned}
     for key in changes.keys() & results.keys() if changes else ():
         results[key] |= changes[key]
-    if any(result.extra and label != result.name for label, _, result in labelled):
-        _add_hints(labelled, results)
+    if any(result.extra and caption != result.name for caption, _, result in captioned):
+        _add_hints(captioned, results)
     data = _fields(case)
     data["evaluation_cost"] = case.cost
     for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
@@ -76,12 +76,12 @@ def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
     return {"title": case.given_name, "number": number, "case": data, "results": list(results.values())}
 
 
-def _result(result: MetricResult, label: str, place: str) -> Data:
+def _result(result: MetricResult, caption: str, place: str) -> Data:
     data = result.__dict__.copy()  # with its nulls: there are too many results to sift each
     data["other"] = result.__pydantic_extra__ or None
     data["name"], data["status"] = metric_name(result.name), result.status
-    if label != result.name:
-        data["label"] = data["name"] + label.removeprefix(result.name)
+    if caption != result.name:
+        data["label"] = data["name"] + caption.removeprefix(result.name)
     if place:
         data["place"] = place
     if type(result) is DerivedResult and result.extra and ("label" in result.extra or "expectedLabel" in result.extra):
@@ -92,9 +92,9 @@ def _result(result: MetricResult, label: str, place: str) -> Data:
     return data
 
 
-def _add_hints(labelled: list[tuple[str, str, MetricResult]], results: dict[int, Data]) -> None:
+def _add_hints(captioned: list[tuple[str, str, MetricResult]], results: dict[int, Data]) -> None:
     namesakes: dict[tuple[str, str], list[MetricResult]] = {}
-    for _, place, result in labelled:
+    for _, place, result in captioned:
         namesakes.setdefault((place, result.name), []).append(result)
     for members in (members for members in namesakes.values() if len(members) > 1):
         for result, hint in zip(members, hints([result.params for result in members]), strict=True):

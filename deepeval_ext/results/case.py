@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
+from deepeval_ext.results.captions import captions, needs_captions
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.labels import labels, needs_labels
 from deepeval_ext.results.record import Number, Record, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
@@ -278,18 +278,18 @@ class Case(Measured):
         costs = [result.evaluation_cost for _, result in self.results() if result.evaluation_cost is not None]
         return sum(costs) if costs else self.evaluation_cost
 
-    def labelled_results(self) -> list[tuple[str, str, MetricResult]]:
-        """`results()`, each preceded by a label that tells it from its namesakes in the same place."""
+    def captioned_results(self) -> list[tuple[str, str, MetricResult]]:
+        """`results()`, each preceded by a caption that tells it from its namesakes in the same place."""
         found = self.results()
-        if not needs_labels([result.name for _, result in found]):
+        if not needs_captions([result.name for _, result in found]):
             return [(result.name, place, result) for place, result in found]
         places: dict[str, list[MetricResult]] = {}
         for place, result in found:
             places.setdefault(place, []).append(result)
         return [
-            (label, place, result)
+            (caption, place, result)
             for place, results in places.items()
-            for label, result in zip(labels([(r.name, r.params) for r in results]), results, strict=True)
+            for caption, result in zip(captions([(r.name, r.params) for r in results]), results, strict=True)
         ]
 
     @property

@@ -15,7 +15,7 @@ def records(
     cases: list[Case], run_id: str | None, hyperparameters_of: Callable[[Case], dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(cases, 1):
-        for label, place, result in case.labelled_results():
+        for caption, place, result in case.captioned_results():
             params = result.params
             yield {
                 "case": number,
@@ -25,7 +25,7 @@ def records(
                 "actual_output": case.answer,
                 "expected_output": case.expected_output or case.expected_outcome,
                 "metric": result.name,
-                "label": label,
+                "label": caption,
                 "step": place or None,
                 "status": result.status,
                 "success": result.success,

@@ -23,7 +23,7 @@ def build(report: Any, stocks_build: Callable[..., Any], truncate: bool, option:
     try:
         report.test_results = shown(in_full, as_markup)
         heading_and_cases = stocks_build(truncate, option).renderables[: 1 + len(in_full)]
-        # In the totals namesakes add up to one metric, so these are built again, with no labels and no cases.
+        # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
         report.test_results = shown(results, as_markup, label=False, printed=NAMES)
         report._should_skip_case = lambda *_: True
         totals = stocks_build(truncate, type(option).ALL if wanted else option).renderables[1:]

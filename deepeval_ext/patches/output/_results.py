@@ -5,8 +5,8 @@ from collections.abc import Callable, Set
 from typing import Any
 
 from deepeval_ext.live.context import current_batch
+from deepeval_ext.results.captions import captions
 from deepeval_ext.results.credentials import MASK, Strictness
-from deepeval_ext.results.labels import labels
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json
 
@@ -49,7 +49,7 @@ def shown(value: Any, convert: Callable[[str], str], label: bool = True, printed
 
 def labelled(results: list[Any]) -> list[Any]:
     params = [(getattr(data, "extra", None) or {}).get("params") for data in results]
-    names = labels([(data.name, p if isinstance(p, dict) else {}) for data, p in zip(results, params, strict=True)])
+    names = captions([(data.name, p if isinstance(p, dict) else {}) for data, p in zip(results, params, strict=True)])
     if all(data.name == name for data, name in zip(results, names, strict=True)):
         return results
     return [changed(data, {"name": name}) for data, name in zip(results, names, strict=True)]

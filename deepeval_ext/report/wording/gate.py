@@ -19,7 +19,7 @@ from deepeval_ext.report.document import MOST_ITEMS, Block, Cell, Document, Item
 from deepeval_ext.report.text import case_title
 from deepeval_ext.report.wording import runs, settings
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.labels import labels
+from deepeval_ext.results.captions import captions
 
 _TONES: dict[str, Tone] = {"passed": "good", "ok": "good", "regressed": "bad", "not_gated": "quiet"}
 _MOST_MOVES = 5
@@ -138,9 +138,9 @@ class Move(NamedTuple):
 
 def moves(pair: CasePair, words: Words) -> list[Move]:
     """The checks of a case that flipped or vanished."""
-    label = _labels(pair.after.checks, words) | (_labels(pair.before.checks, words) if pair.lost else {})
-    flips = [Move(label[new], _state(old, words), _state(new, words)) for old, new in pair.flipped]
-    return flips + [Move(label[old], _state(old, words), words("state.vanished")) for old in pair.lost]
+    caption = _captions(pair.after.checks, words) | (_captions(pair.before.checks, words) if pair.lost else {})
+    flips = [Move(caption[new], _state(old, words), _state(new, words)) for old, new in pair.flipped]
+    return flips + [Move(caption[old], _state(old, words), words("state.vanished")) for old in pair.lost]
 
 
 def _moved(pair: CasePair, words: Words) -> str:
@@ -149,9 +149,9 @@ def _moved(pair: CasePair, words: Words) -> str:
     return f"{words.quote(case_title(pair.after.first))} — {'; '.join(found[:_MOST_MOVES] + rest)}"
 
 
-def _labels(checks: list[Check], words: Words) -> dict[Check, str]:
+def _captions(checks: list[Check], words: Words) -> dict[Check, str]:
     names = [words("at", metric=check.name, place=check.place) if check.place else check.name for check in checks]
-    return dict(zip(checks, labels([(n, c.first.params) for n, c in zip(names, checks, strict=True)]), strict=True))
+    return dict(zip(checks, captions([(n, c.first.params) for n, c in zip(names, checks, strict=True)]), strict=True))
 
 
 def _state(check: Check, words: Words) -> str:

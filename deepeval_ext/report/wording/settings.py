@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from deepeval_ext.analysis.groups import Group
 from deepeval_ext.analysis.settings import Setting, values_of
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.labels import telling_parts
+from deepeval_ext.results.captions import telling_parts
 
 _LONGEST_VALUE = 40
 _MOST_VALUES = 6

@@ -15,29 +15,29 @@ _LONGEST_HINT = 24
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def needs_labels(names: Sequence[str]) -> bool:
-    """Whether any label would be more than its name. Most cases need none, and this is far cheaper."""
+def needs_captions(names: Sequence[str]) -> bool:
+    """Whether any caption would be more than its name. Most cases need none, and this is far cheaper."""
     return len(set(names)) < len(names) or _CONTAINS in names
 
 
-def labels(metrics: Sequence[tuple[str, Mapping[str, Any]]]) -> list[str]:
-    """A label for each (name, params) of one case: the name, with the params in which its namesakes differ."""
+def captions(metrics: Sequence[tuple[str, Mapping[str, Any]]]) -> list[str]:
+    """A caption for each (name, params) of one case: the name, with the params in which its namesakes differ."""
     if not any(params for _, params in metrics):  # as in every case of a stock file
         return list(_numbered(tuple(name for name, _ in metrics)))
-    return list(_numbered(tuple(_label(name, own, [p for n, p in metrics if n == name]) for name, own in metrics)))
+    return list(_numbered(tuple(_caption(name, own, [p for n, p in metrics if n == name]) for name, own in metrics)))
 
 
 @lru_cache(maxsize=256)
-def _numbered(labelled: tuple[str, ...]) -> tuple[str, ...]:
-    totals, seen = Counter(labelled), Counter[str]()
+def _numbered(captioned: tuple[str, ...]) -> tuple[str, ...]:
+    totals, seen = Counter(captioned), Counter[str]()
     numbered = []
-    for label in labelled:
-        seen[label] += 1
-        numbered.append(label if totals[label] == 1 else f"{label} #{seen[label]}")
+    for caption in captioned:
+        seen[caption] += 1
+        numbered.append(caption if totals[caption] == 1 else f"{caption} #{seen[caption]}")
     return tuple(numbered)
 
 
-def _label(name: str, params: Mapping[str, Any], namesakes: list[Mapping[str, Any]]) -> str:
+def _caption(name: str, params: Mapping[str, Any], namesakes: list[Mapping[str, Any]]) -> str:
     if name == _CONTAINS and "expected_content" in params:
         return f"{name}({params['expected_content']})"
     differing = _differing(params, namesakes)
@@ -49,7 +49,7 @@ def _differing(params: Mapping[str, Any], namesakes: Sequence[Mapping[str, Any]]
 
 
 def hints(namesakes: Sequence[Mapping[str, Any]]) -> list[str]:
-    """For the params of each namesake, the few characters that tell it from the others where a label will not fit."""
+    """For the params of each namesake, the few characters that tell it from the others where a caption will not fit."""
     values = [", ".join(as_text(params[key]) for key in _differing(params, namesakes)) for params in namesakes]
     parts = telling_parts(values, _LONGEST_HINT)
     return [part if part and parts.count(part) == 1 else f"{part} #{n}".strip() for n, part in enumerate(parts, 1)]
