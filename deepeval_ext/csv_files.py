@@ -14,6 +14,12 @@ _SEPARATORS = ",;\t"
 
 def read_csv(path: str | PathLike[str]) -> tuple[list[str], list[list[str]]]:
     """The header and the rows, each as long as the header. Blank rows are left out."""
+    header, rows = read_numbered_csv(path)
+    return header, list(rows.values())
+
+
+def read_numbered_csv(path: str | PathLike[str]) -> tuple[list[str], dict[int, list[str]]]:
+    """`read_csv`, with each row under the number that a spreadsheet shows beside it."""
     text = _text_of(Path(path))
     first_line = text.lstrip("\r\n").partition("\n")[0].partition("\r")[0]
     with ExitStack() as undo:
@@ -22,14 +28,14 @@ def read_csv(path: str | PathLike[str]) -> tuple[list[str], list[list[str]]]:
         rows = _rows(text, separator, path)
     if not rows:
         raise ValueError(f"{path} is empty.")
-    (_, header), *body = rows
-    for line, row in body:
+    (_, _, header), *body = rows
+    for _, line, row in body:
         if any(cell.strip() for cell in row[len(header) :]):
             raise ValueError(
                 f"{path}, line {line}: the row has {len(row)} cells, but the first row names only {header}. "
                 f"Put the column names in the first row, and double quotes around a cell with {separator!r} in it."
             )
-    return header, [(row + [""] * len(header))[: len(header)] for _, row in body]
+    return header, {number: (row + [""] * len(header))[: len(header)] for number, _, row in body}
 
 
 def _text_of(path: Path) -> str:
@@ -44,14 +50,14 @@ def _text_of(path: Path) -> str:
     return str(likely[0])
 
 
-def _rows(text: str, separator: str, path: str | PathLike[str]) -> list[tuple[int, list[str]]]:
-    """Each with the line on which it starts."""
+def _rows(text: str, separator: str, path: str | PathLike[str]) -> list[tuple[int, int, list[str]]]:
+    """Each with its number, and the line on which it starts."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
     rows, line = [], 1
     try:
-        for row in reader:
+        for number, row in enumerate(reader, 1):
             if any(cell.strip() for cell in row):
-                rows.append((line, row))
+                rows.append((number, line, row))
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f'{path}, line {line}: {error}. Close each quoted cell, and write a " in it as "".') from None

@@ -17,6 +17,7 @@ COMMANDS = {
     "after": ["compare", SHOP_AFTER, "{}"],
     "summary": ["summary", SHOP_AFTER, "{}"],
     "check": ["check", "{}"],
+    "agreement": ["agreement", "{}", "--labels", "labels.csv"],
     "export": ["export", "{}", "-o", "out.csv"],
     "merge": ["merge", "{}", "-o", "out.json"],
 }

@@ -1,25 +1,15 @@
 """A check is one metric, as configured, on one case: what is followed across repeats and from run to run."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from functools import lru_cache
 from statistics import fmean
 
 from deepeval_ext.analysis.matching import Clue, Strength, match, unpaired
 from deepeval_ext.results.case import Case, MetricResult
+from deepeval_ext.results.result_ids import SETTINGS, metric_name, spans_by_result
 
 UNNAMED = frozenset({"Base Metric", "Base Conversational Metric", "Base Multimodal Metric"})
-# These params say how a metric judges. The others say what it looks for.
-_SETTINGS = frozenset({"threshold", "model", "strict_mode", "async_mode", "verbose_mode", "include_reason", "flaky"})
-_OLDER_SUFFIX = re.compile(r" \(((?:Conversational ?|Multimodal )?(?:GEval|DAG))\)$")
 _VERDICTS = {"passed": 1.0, "failed": 0.0}
-
-
-@lru_cache(maxsize=1024)
-def metric_name(name: str) -> str:
-    """The name as DeepEval spells it today: `Tone [GEval]` was once `Tone (GEval)`."""
-    return _OLDER_SUFFIX.sub(r" [\1]", name)
 
 
 class Check:
@@ -44,7 +34,7 @@ class Check:
     @property
     def subject(self) -> str | None:
         """What the metric looks for, in a form that can be compared. A stock file does not say."""
-        return self._describe(without=_SETTINGS)
+        return self._describe(without=SETTINGS)
 
     @property
     def configuration(self) -> str | None:
@@ -80,11 +70,11 @@ def _checks_of_one(case: Case, is_stock: bool) -> list[Check]:
     if case.trace is None:
         return checks
     # An agent may take a step any number of times, so all the results of one step's metric are one check.
-    spans = {id(result): id(span) for span in case.trace.spans for result in span.metrics_data or ()}
+    spans = spans_by_result(case)
     steps: dict[Hashable, list[Check]] = {}
     seen = Counter[Hashable]()
     for check in checks:
-        metric, span = (check.place, check.name, check.configuration), spans.get(id(check.first))
+        metric, span = (check.place, check.name, check.configuration), id(spans.get(id(check.first)))
         seen[metric, span] += 1  # metrics that look alike on one span, as stock's unnamed ones do, stay apart
         steps.setdefault((metric, seen[metric, span]), []).append(check)
     for first, *others in steps.values():

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.checks import metric_name
 from deepeval_ext.analysis.direction import LOWER, directions
 from deepeval_ext.analysis.stats import wilson
 from deepeval_ext.results.case import MetricResult, Status
+from deepeval_ext.results.result_ids import metric_name
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,12 @@ def report(
     min_drop: MinDrop = 0,
     allow_missing: AllowMissing = False,
     max_errors: MaxErrors = 0,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Labels to set against the judge, or to carry on a review from.")
+    ] = None,
+    review: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="Show N results of each metric to label, and no verdicts.")
+    ] = None,
     title: Annotated[str | None, typer.Option(help="The heading of the page.")] = None,
     lang: Annotated[Language | None, typer.Option(help="The language of the page. Default: the browser's.")] = None,
     open_it: Annotated[bool, typer.Option("--open", help="Open the report in a browser.")] = False,
@@ -67,8 +73,16 @@ def report(
     """Write one or more runs as one HTML file that works offline. A folder adds its trend."""
     from deepeval_ext.cli import commands
 
-    rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing, max_errors)
-    page = commands.report(runs or [], output, baseline, rules, key=by, title=title, language=lang and lang.value)
+    runs, language = runs or [], lang and lang.value
+    if len(runs) > 1 and (review or labels):
+        raise commands.CommandError("--review and --labels go with one run")
+    if review and (baseline or by):
+        raise commands.CommandError("--review hides the verdicts, so it does not go with --baseline or --by")
+    if review:
+        page = commands.review(runs[0] if runs else None, output, review, labels, title=title, language=language)
+    else:
+        rules = commands.Rules(frozenset(noisy or ()), min_drop, allow_missing, max_errors)
+        page = commands.report(runs, output, baseline, rules, labels, key=by, title=title, language=language)
     if open_it:
         typer.launch(page.resolve().as_uri())
 
@@ -121,6 +135,19 @@ def check(
     from deepeval_ext.cli import commands
 
     raise typer.Exit(commands.check(run, min_pass_rate or [], max_cost, max_errors, lang.value))
+
+
+@app.command()
+def agreement(
+    labels: Annotated[Path, typer.Option(metavar="CSV", help="A file with the columns `id` and `human`.")],
+    run: RunArgument = None,
+    output: Answers = None,
+    lang: Lang = Language.en,
+) -> None:
+    """Set each metric's verdicts against a person's labels, and correct its pass rate."""
+    from deepeval_ext.cli import commands
+
+    commands.agreement(run, labels, output or [], lang.value)
 
 
 @app.command()

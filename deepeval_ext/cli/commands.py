@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from deepeval_ext.analysis import gate, history, limits
+from deepeval_ext.analysis.agreement import measure_agreement
 from deepeval_ext.analysis.baseline import Baseline
 from deepeval_ext.analysis.breakdown import UnknownKeyError, break_down, name_runs
 from deepeval_ext.analysis.cases import group_repeats
-from deepeval_ext.analysis.checks import metric_name
 from deepeval_ext.analysis.gate import Rules as Rules
-from deepeval_ext.cli.inputs import CommandError, find_baseline, find_metric, find_runs, read_limits, readable
-from deepeval_ext.report import files, html, json_data
+from deepeval_ext.analysis.label_file import LabelFileError, holds_labels, read_labels
+from deepeval_ext.analysis.sampling import draw, population_of
+from deepeval_ext.cli.inputs import CommandError as CommandError
+from deepeval_ext.cli.inputs import find_baseline, find_metric, find_runs, read_limits, readable
+from deepeval_ext.report import files, html, json_data, page_review
 from deepeval_ext.report.document import Document
 from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.text import one_line
+from deepeval_ext.report.wording import agreement as agreement_wording
 from deepeval_ext.report.wording import gate as gate_wording
 from deepeval_ext.report.wording import limits as limits_wording
 from deepeval_ext.report.wording import runs as runs_wording
@@ -27,6 +31,7 @@ from deepeval_ext.report.wording import summary as summary_wording
 from deepeval_ext.report.words import Words
 from deepeval_ext.results import merge as merging
 from deepeval_ext.results.reader import RunFileError, load_run
+from deepeval_ext.results.result_ids import metric_name
 from deepeval_ext.results.run import Run
 from deepeval_ext.results.writer import write_run
 from deepeval_ext.storage import finder
@@ -34,10 +39,11 @@ from deepeval_ext.storage.folders import Home
 from deepeval_ext.text import counted, printable
 
 _EXIT_CODES = {"passed": 0, "regressed": 1, "missed": 1, "inconclusive": 2}
+_EXPLAINED = (CommandError, RunFileError, LabelFileError, merging.MergeError, UnknownKeyError, files.OutputError)
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, CommandError | RunFileError | merging.MergeError | UnknownKeyError | files.OutputError):
+    if isinstance(error, _EXPLAINED):
         return f"deepeval-ext: {one_line(str(error), 2000)}"
     if isinstance(error, OSError) and error.filename:
         return f"deepeval-ext: {one_line(f'{error.filename2 or error.filename}: {error.strerror}', 2000)}"
@@ -49,6 +55,7 @@ def report(
     output: Path | None,
     named_baseline: Path | None,
     rules: Rules,
+    labels: Path | None,
     *,
     key: str | None,
     title: str | None,
@@ -66,14 +73,33 @@ def report(
         comparison = _compare(baseline, run, rules)
     cases = {name: comparison.cases if comparison else group_repeats(run) for name, run in runs.items()}
     trend = history.trend(history.point_of(file.name, run) for file, run in readable(past if len(past) > 1 else []))
-    if output is None:
-        home = Home(Path.cwd())
-        home.create()
-        output = home.shorten(home.report)
-    files.prepare(output, [*found, *past, *([baseline.path] if baseline else [])])
-    html.write_page(Report(runs, cases, key, title, language, comparison, baseline, trend), output)
+    agreed = measure_agreement(next(iter(found.values())), read_labels(labels)) if labels else None
+    output = _prepare_page(output, [*found, *past, baseline and baseline.path, labels])
+    html.write_page(Report(runs, cases, key, title, language, comparison, baseline, trend, agreed), output)
     _say(f"Report of {', '.join(map(str, found))}{f' against {baseline.path}' if baseline else ''}: {output}")
     return output
+
+
+def review(
+    named: Path | None, output: Path | None, size: int, labels: Path | None, *, title: str | None, language: str | None
+) -> Path:
+    path, run = finder.find_run(named)
+    sample = {name: draw(results, size) for name, results in population_of(run).by_metric.items()}
+    if not sample:
+        raise CommandError(f"{path} has no result with a verdict, so there is nothing to review")
+    [name] = name_runs({path: run})
+    page = page_review.review(sample, read_labels(labels) if labels else {}, name, title, language)
+    output = _prepare_page(output, [path, labels])
+    html.write_review(page, output)
+    _say(f"Review of {counted(sum(map(len, sample.values())), 'result')} of {path}: {output}")
+    return output
+
+
+def agreement(named: Path | None, labels: Path, outputs: list[Path], language: str) -> None:
+    path, run = finder.find_run(named)
+    found = measure_agreement(run, read_labels(labels))
+    document = partial(agreement_wording.document, found, path, run)
+    _answer(document, partial(json_data.of_agreement, found), outputs, [path, labels], language)
 
 
 def compare(named_baseline: Path, named: Path | None, outputs: list[Path], rules: Rules, language: str) -> int:
@@ -110,6 +136,8 @@ def export(named: Path | None, output: Path, language: str) -> None:
     files.require_format(output, files.EXPORTS)
     path, run = finder.find_run(named)
     files.prepare(output, [path])
+    if output.suffix.lower() == ".csv" and holds_labels(output):
+        raise CommandError(f"{output} holds labels, which would be overwritten: name another file")
     files.write_export(run, output, language)
     results = [len(case.results()) for case in run.cases]
     _say(f"{counted(sum(results), 'result')} of {path}: {output}")
@@ -148,6 +176,15 @@ def merge(named: list[Path], output: Path) -> None:
     if merged.copies:
         _say(f"{counted(merged.copies, 'case')} given more than once counted once.")
     _say_what_went_wrong(merged.run)
+
+
+def _prepare_page(output: Path | None, inputs: list[Path | None]) -> Path:
+    if output is None:
+        home = Home(Path.cwd())
+        home.create()
+        output = home.shorten(home.report)
+    files.prepare(output, filter(None, inputs))
+    return output
 
 
 def _compare(baseline: Baseline, run: Run, rules: Rules) -> gate.Comparison:

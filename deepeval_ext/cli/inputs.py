@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from deepeval_ext.analysis.baseline import Baseline, choose_baseline
-from deepeval_ext.analysis.checks import metric_name
 from deepeval_ext.analysis.limits import Limits
 from deepeval_ext.report.text import one_line
 from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
+from deepeval_ext.results.result_ids import metric_name
 from deepeval_ext.results.run import Run
 from deepeval_ext.storage import finder
 

@@ -27,6 +27,10 @@ def percent(share: float | None, limit: float | None = None) -> str:
     return f"{100 * share:.{places}f}".rstrip("0").rstrip(".") + "%"
 
 
+def rate(share: float | None, interval: tuple[float, float] | None) -> str:
+    return f"{percent(share)} [{percent(interval[0])}, {percent(interval[1])}]" if interval else NOTHING
+
+
 def money(cost: float | None, limit: float | None = None) -> str:
     if cost is None:
         return NOTHING

@@ -50,4 +50,4 @@ def prepare(output: Path, inputs: Iterable[Path]) -> None:
     """Make the folder of a file that is to be written, and refuse one that is being read."""
     output.parent.mkdir(parents=True, exist_ok=True)
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise OutputError(f"{output} is one of the runs being read, and would be overwritten: name another file")
+        raise OutputError(f"{output} is one of the files being read, and would be overwritten: name another file")

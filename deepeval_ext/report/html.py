@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib import resources
 from itertools import islice
@@ -14,20 +14,30 @@ from typing import Any
 
 from deepeval_ext.report.page_overview import Report, overview
 from deepeval_ext.report.page_rows import rows
-from deepeval_ext.report.words import LANGUAGES, Words
+from deepeval_ext.report.words import LANGUAGES, Words, catalogue
 from deepeval_ext.results.writer import encode
 
 # They are joined into one module in this order, so each may use what those before it declare.
-_SCRIPTS = ["words", "dom", "format", "text", "diff", "charts", "tally", "overview", "trend", "figures", "verdicts"]
-_SCRIPTS += ["evidence", "list", "conversation", "trace", "detail", "search", "filter", "state", "controls", "main"]
+_SCRIPTS = ["data", "words", "dom", "format", "text", "diff", "charts", "tally", "agreement", "overview", "trend"]
+_SCRIPTS += ["figures", "verdicts", "evidence", "list", "conversation", "trace", "detail", "search", "filter", "state"]
+_SCRIPTS += ["controls"]
 _ROWS_PER_BLOCK = 500  # a browser caps the length of one string, and a large run would pass the cap
 _NUMBER_SHAPES = bytes.maketrans(b"123456789,[-", b"000000000:::")
 _MOST_EXACT_DIGITS = 15
 
 
 def write_page(report: Report, path: Path) -> None:
-    words, top = Words(report.language or "en"), overview(report)
-    style, script = _asset("report.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    _write(overview(report), rows(report.cases, report.comparison), ["main"], path)
+
+
+def write_review(review: dict[str, Any], path: Path) -> None:
+    _write(review, iter(()), ["labels", "review"], path)
+
+
+def _write(top: dict[str, Any], remaining: Iterator[Any], mode_scripts: list[str], path: Path) -> None:
+    words = Words(top["language"] or "en")
+    top = {"words": {language: catalogue(language) for language in LANGUAGES}, **top}
+    style, script = _asset("report.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS + mode_scripts)
     # The browser itself then refuses to load or run anything but these two.
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
     texts = {
@@ -39,7 +49,6 @@ def write_page(report: Report, path: Path) -> None:
         Template(part).substitute(texts, policy=policy, style=style, script=script).encode()
         for part in _asset("report.html").split("<!-- data -->")
     )
-    remaining = rows(report.cases, report.comparison)
     blocks: Iterable[list[Any]] = iter(lambda: list(islice(remaining, _ROWS_PER_BLOCK)), [])
     with path.open("wb") as file:
         file.write(head + _plain(top) + _plain(next(iter(blocks), [])))

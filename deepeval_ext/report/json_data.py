@@ -1,10 +1,11 @@
-"""What `compare` and `summary` found, as JSON for scripts: whole, and in English whatever the language."""
+"""What `compare`, `summary` and `agreement` found, as JSON for scripts: whole, and in English whatever the language."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from deepeval_ext.analysis.agreement import Agreement, Disagreement, MetricAgreement
 from deepeval_ext.analysis.baseline import Baseline
 from deepeval_ext.analysis.breakdown import Breakdown
 from deepeval_ext.analysis.cases import RepeatedCase
@@ -16,6 +17,7 @@ from deepeval_ext.analysis.settings import differences, hyperparameters_of
 from deepeval_ext.analysis.stats import Change
 from deepeval_ext.analysis.summary import MetricSummary, Tally, summarise, tally_cases
 from deepeval_ext.analysis.variants import Variant
+from deepeval_ext.report.wording import agreement as agreement_wording
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.run import Run
@@ -115,3 +117,38 @@ def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
 def _change(name: str, change: Change | None) -> Data:
     low, high = (change and change.interval) or (None, None)
     return {name: change and change.difference, "low": low, "high": high}
+
+
+def of_agreement(agreement: Agreement) -> Data:
+    unused = {"unmatched": len(agreement.unmatched), "without_verdict": agreement.without_verdict}
+    return {
+        "metrics": [_metric_agreement(metric) for metric in agreement.metrics],
+        "labels": {"read": agreement.labels, **unused},
+        "notes": agreement_wording.notes(agreement, Words()),
+    }
+
+
+def _metric_agreement(metric: MetricAgreement) -> Data:
+    corrected, best = metric.corrected, metric.best_threshold
+    return {
+        "name": metric.name,
+        "results": metric.results,
+        "labelled": metric.labelled,
+        "kappa": metric.kappa,
+        "true_passes": metric.passes.passed_by_person,
+        "true_fails": metric.failures.failed_by_person,
+        "false_passes": len(metric.false_passes),
+        "false_fails": len(metric.false_fails),
+        "judge_pass_rate": metric.judge_pass_rate,
+        "corrected_pass_rate": corrected and corrected._asdict(),
+        "why_uncorrected": None if corrected else agreement_wording.why_uncorrected(metric, Words()),
+        "best_threshold": best and {"threshold": best.threshold, "agreed": best.agreed},
+        "disagreements": [_disagreement(each) for each in metric.false_passes + metric.false_fails],
+    }
+
+
+def _disagreement(wrong: Disagreement) -> Data:
+    result_id, case, place, result, _ = wrong.judged
+    about = {"id": result_id, "name": case.given_name, "input": case.question, "output": case.answer}
+    verdict = {"status": result.status, "score": result.score, "reason": result.reason}
+    return {**about, "step": place or None, **verdict, "note": wrong.note or None}

@@ -15,7 +15,7 @@ from deepeval_ext.text import printable
 LONGEST_COMMENT = 65_536  # on GitHub
 _ROOM_FOR_MORE = 2_000  # such as a link, or the marker by which a bot finds its comment again
 _RESULT_COLUMNS = ["name", "input", "actual_output", "label", "step", "status", "score", "threshold"]
-_RESULT_COLUMNS += ["reason", "error", "params", "extra"]
+_RESULT_COLUMNS += ["reason", "error", "params", "extra", "id"]
 
 
 def markdown_words(language: str) -> Words:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from deepeval_ext.analysis.agreement import Agreement
 from deepeval_ext.analysis.baseline import Baseline
 from deepeval_ext.analysis.errors import verdict_of
 from deepeval_ext.analysis.gate import Comparison
@@ -12,10 +13,11 @@ from deepeval_ext.analysis.groups import CasesByRun
 from deepeval_ext.analysis.history import Point
 from deepeval_ext.analysis.settings import hyperparameters_of
 from deepeval_ext.analysis.summary import summarise
+from deepeval_ext.report.page_agreement import agreement_section
 from deepeval_ext.report.page_groups import groupings
 from deepeval_ext.report.text import one_line
 from deepeval_ext.report.wording import gate, settings
-from deepeval_ext.report.words import LANGUAGES, Words, catalogue, in_each_language
+from deepeval_ext.report.words import Words, in_each_language
 from deepeval_ext.results.run import Run, RunInfo
 
 Data = dict[str, Any]
@@ -33,6 +35,7 @@ class Report:
     comparison: Comparison | None = None
     baseline: Baseline | None = None
     trend: Sequence[Point] = ()
+    agreement: Agreement | None = None
 
 
 def overview(report: Report) -> Data:
@@ -40,7 +43,6 @@ def overview(report: Report) -> Data:
     name = one_line(report.title or ", ".join(report.runs), 200)
     metrics = summarise([case for cases in report.cases.values() for case in cases])
     return {
-        "words": {language: catalogue(language) for language in LANGUAGES},
         "language": report.language,
         "title": report.title,
         "tab": in_each_language(lambda words: f"{words(f'verdict.{verdict}')} · {name}"),
@@ -49,6 +51,7 @@ def overview(report: Report) -> Data:
         "metrics": [asdict(metric) for metric in metrics],
         "groupings": groupings(report.cases, report.key),
         "gate": report.comparison and report.baseline and _gate(report.comparison, report.baseline),
+        "agreement": report.agreement and agreement_section(report.agreement, report.cases),
         "trend": [_point(point) for point in report.trend],
     }
 

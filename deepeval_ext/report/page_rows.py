@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from deepeval_ext.analysis.changes import CasePair, has_fallen
-from deepeval_ext.analysis.checks import metric_name
 from deepeval_ext.analysis.gate import Comparison
 from deepeval_ext.analysis.groups import CasesByRun
 from deepeval_ext.report.figures import places_apart
@@ -15,12 +14,17 @@ from deepeval_ext.results.captions import hints
 from deepeval_ext.results.case import Case, DerivedResult, MetricResult, Span
 from deepeval_ext.results.escapes import unescaped
 from deepeval_ext.results.record import Record
+from deepeval_ext.results.result_ids import metric_name
 
 Data = dict[str, Any]
 # The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.
 _RESHAPED = frozenset(
     {"metrics_data", "expectations_data", "classifications", "success", "order", "trace", "turns", "pytest"}
     | {"additional_metadata", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
+)
+_JUDGED = frozenset(
+    {"input", "actual_output", "expected_output", "last_input", "last_output", "scenario", "expected_outcome", "turns"}
+    | {"context", "retrieval_context", "tools_called", "expected_tools", "metadata"}
 )
 _PLACES = 3
 
@@ -58,15 +62,10 @@ def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
         results[key] |= changes[key]
     if any(result.extra and caption != result.name for caption, _, result in captioned):
         _add_hints(captioned, results)
-    data = _fields(case)
+    data = _texts(case)
     data["evaluation_cost"] = case.cost
-    for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
-        if text and text[0] == "{":
-            data[name] = last_message(text)
     if case.pytest:
         data["pytest"] = _fields(case.pytest) | {"name": unescaped(case.pytest.node_id)}
-    if case.turns:
-        data["turns"] = [_fields(turn) for turn in case.turns]
     for pair_number, pair in enumerate(case.turn_pairs or (), 1):  # the page numbers messages, and not pairs of them
         for result in pair.metrics_data or ():
             results[id(result)] |= {"place": None, "turn": 2 * pair_number}
@@ -74,6 +73,21 @@ def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
         order = {key: position for position, key in enumerate(results)}
         data["trace"] = [_step(span, depth, order) for span, depth in case.trace.tree()]
     return {"title": case.given_name, "number": number, "case": data, "results": list(results.values())}
+
+
+def _texts(case: Case) -> Data:
+    data = _fields(case)
+    for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
+        if text and text[0] == "{":
+            data[name] = last_message(text)
+    if case.turns:
+        data["turns"] = [_fields(turn) for turn in case.turns]
+    return data
+
+
+def case_without_verdicts(case: Case) -> Data:
+    data = {key: value for key, value in _texts(case).items() if key in _JUDGED}
+    return data | {"trace": case.trace and [step_without_verdicts(span, depth) for span, depth in case.trace.tree()]}
 
 
 def _result(result: MetricResult, caption: str, place: str) -> Data:
@@ -102,13 +116,17 @@ def _add_hints(captioned: list[tuple[str, str, MetricResult]], results: dict[int
 
 
 def _step(span: Span, depth: int, order: dict[int, int]) -> Data:
+    return step_without_verdicts(span, depth) | {"results": [order[id(result)] for result in span.metrics_data or ()]}
+
+
+def step_without_verdicts(span: Span, depth: int = 0) -> Data:
     return _fields(span) | {
         "input": span.input,
         "output": span.output,
         "last_input": last_message(span.input),
         "last_output": last_message(span.output),
         "depth": depth,
-        "results": [order[id(result)] for result in span.metrics_data or ()],
+        "results": [],
     }
 
 

@@ -13,7 +13,7 @@ from deepeval_ext.text import printable
 
 LONGEST_CELL = 32_000  # Excel holds 32,767 characters in a cell, and spills any more over the next rows
 MOST_COLUMNS = 200  # or a metric whose keys differ in every case would make the file rows × rows
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the full-width signs too
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the full-width signs too
 
 
 def write_csv(run: Run, path: Path) -> None:
@@ -23,19 +23,19 @@ def write_csv(run: Run, path: Path) -> None:
     overflows = len(columns) < len(uses)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_cell, [*columns, "other"] if overflows else columns))
+        writer.writerow(map(cell, [*columns, "other"] if overflows else columns))
         for row in map(flatten, run.records()):
             cells = [row.pop(column, None) for column in columns]
             if overflows:
                 cells.append(json.dumps(row, ensure_ascii=False) if row else None)
-            writer.writerow(map(_cell, cells))
+            writer.writerow(map(cell, cells))
 
 
-def _cell(value: Any) -> Any:
+def cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = printable(value)
     if len(text) > LONGEST_CELL // 2 and len(units := text.encode("utf-16-le")) > 2 * LONGEST_CELL:
         kept = units[: 2 * LONGEST_CELL].decode("utf-16-le", "ignore")  # Excel counts an emoji as two
         text = f"{kept}… [cut to fit a cell; an export to .jsonl has all {len(value):,} characters]"
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if FORMULA.match(text) else text

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from deepeval_ext.results.case import Case
+from deepeval_ext.results.result_ids import result_ids
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
 _SPREAD = {"params", "metadata", "hyperparameters", "pytest", "extra"}
@@ -15,7 +16,9 @@ def records(
     cases: list[Case], run_id: str | None, hyperparameters_of: Callable[[Case], dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(cases, 1):
-        for caption, place, result in case.captioned_results():
+        captioned = case.captioned_results()
+        ids = result_ids(case, [(place, result) for _, place, result in captioned])
+        for result_id, (caption, place, result) in zip(ids, captioned, strict=True):
             params = result.params
             yield {
                 "case": number,
@@ -41,6 +44,7 @@ def records(
                 "test": case.pytest and case.pytest.node_id,
                 "repeat": case.pytest and case.pytest.repeat,
                 "run_id": run_id,
+                "id": result_id,
                 "params": params,
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},

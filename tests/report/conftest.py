@@ -45,7 +45,7 @@ def report(tab):
         page, file = tab_of(locale), Path(f"report-{len(opened)}.html")
         cli("report", *arguments, "-o", file)
         page.goto(f"{file.absolute().as_uri()}#{state}")
-        page.locator("#list > *").first.wait_for()
+        page.locator("#list > *, #review > *").first.wait_for()
         opened.append(page)
         return page
 

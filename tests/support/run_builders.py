@@ -1,5 +1,6 @@
 """Run files made to measure, and the command line run in this process."""
 
+import csv
 import gc
 import io
 import json
@@ -75,3 +76,12 @@ def cli(*arguments, status=0):
     assert "Traceback" not in err.getvalue(), err.getvalue()
     assert stop.value.code == status, out.getvalue() + err.getvalue()
     return Outcome(out.getvalue(), err.getvalue())
+
+
+def add_labels(run_file, labels):
+    """Export the run, and save it as labels.csv with one of these in each row."""
+    cli("export", run_file, "-o", "export.csv")
+    with open("export.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))
+    with open("labels.csv", "w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([*row, label] for row, label in zip(rows, ["human", *labels], strict=True))

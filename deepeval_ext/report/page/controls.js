@@ -12,7 +12,19 @@ function select(name, pairs) {
   return h("select", properties, options([["", t(`filter.any_${name}`)], ...pairs]));
 }
 
-function topBar() {
+function openingLanguage() {
+  const preferred = remembered(languagePreference());
+  return Object.hasOwn(report.words, preferred) ? preferred : (report.language ?? browserLanguage());
+}
+
+/** Sets the language. `heading` is the key of the words for a page that was given no title. */
+function showHeader(chosen, heading) {
+  language = document.documentElement.lang = chosen;
+  document.title = said(report.tab);
+  refill(byId("top"), topBar(report.title ?? t(heading)));
+}
+
+function topBar(title) {
   const other = Object.keys(report.words).find((each) => each !== language);
   const switchLanguage = () => {
     remembered(languagePreference(), other);
@@ -20,7 +32,7 @@ function topBar() {
     byId("language").focus();
   };
   return [
-    h("h1", null, report.title ?? t("title")),
+    h("h1", null, title),
     h("span.muted.clip", { id: "source" }, report.runs.map((run) => run.name).join(", ")),
     h("button", { id: "language", type: "button", lang: other, onclick: switchLanguage }, report.words[other].language),
     h("button", { id: "theme", type: "button", onclick: toggleTheme }, t("theme")),

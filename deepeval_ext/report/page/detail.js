@@ -54,20 +54,8 @@ function caseFacts({ case: testCase, run }) {
   ]);
 }
 
-function caseDetail(row) {
-  const { case: testCase, results } = row;
-  const [spans, repeats, test] = [testCase.trace ?? [], repeatsOf.get(row.number), testCase.pytest];
-  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span.other ?? {}])));
-  const sourceOf = (result) => {
-    const span = spanOf.get(result);
-    return span
-      ? { context: span.context, retrieval_context: span.retrievalContext, tools_called: span.toolsCalled }
-      : testCase;
-  };
+function caseTexts(testCase) {
   return [
-    row.change === "vanished" && problem(t("vanished_note")),
-    testCase.error != null && problem(testCase.error),
-    caseFacts(row),
     h(
       "div.columns",
       null,
@@ -84,6 +72,24 @@ function caseDetail(row) {
         field(t(key), testCase[key]),
       ),
     ),
+  ];
+}
+
+function caseDetail(row) {
+  const { case: testCase, results } = row;
+  const [spans, repeats, test] = [testCase.trace ?? [], repeatsOf.get(row.number), testCase.pytest];
+  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span.other ?? {}])));
+  const sourceOf = (result) => {
+    const span = spanOf.get(result);
+    return span
+      ? { context: span.context, retrieval_context: span.retrievalContext, tools_called: span.toolsCalled }
+      : testCase;
+  };
+  return [
+    row.change === "vanished" && problem(t("vanished_note")),
+    testCase.error != null && problem(testCase.error),
+    caseFacts(row),
+    caseTexts(testCase),
     !isEmpty(testCase.turns) && conversationBlock(row),
     row.before && baselineBlock(row),
     spans.length > 0 && traceBlock(spans, results),

@@ -1,17 +1,7 @@
-// Reading the page's data, and showing the view that its state asks for.
+// The page as a report: showing the view that its state asks for.
 
 const PAGE_SIZE = 50;
 
-async function readBlock(block) {
-  if (block.type === "application/json") return JSON.parse(block.textContent);
-  const packed = atob(block.textContent);
-  const bytes = new Uint8Array(packed.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = packed.charCodeAt(i);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
-}
-
-document.documentElement.dataset.theme = remembered("theme") ?? "";
-const [report, ...blocks] = await Promise.all(Array.from(document.querySelectorAll("script.data"), readBlock));
 const rows = blocks.flat();
 rows.forEach((row, index) => (row.index = index));
 const repeatsOf = Map.groupBy(rows, (row) => row.number);
@@ -96,9 +86,7 @@ function render() {
 }
 
 function showIn(chosen) {
-  language = document.documentElement.lang = chosen;
-  document.title = said(report.tab);
-  refill(byId("top"), topBar());
+  showHeader(chosen, "title");
   refill(byId("overview"), overview());
   refill(byId("metrics"), metricsControls());
   refill(byId("cases"), casesControls());
@@ -112,8 +100,7 @@ function reveal(line) {
   keepClearOfFilterBar({ target: line.firstElementChild });
 }
 
-const preferred = remembered(languagePreference());
-reveal(showIn(Object.hasOwn(report.words, preferred) ? preferred : (report.language ?? browserLanguage())));
+reveal(showIn(openingLanguage()));
 addEventListener("popstate", () => reveal(render()));
 addEventListener("keydown", onKey);
 setTimeout(prepareSearch);

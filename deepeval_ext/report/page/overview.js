@@ -155,6 +155,7 @@ function overview() {
     runCard(report),
     hasFailedTests && section("failed-tests", t("failed_tests"), null, failedTestsList(report.runs)),
     report.gate && gateSection(report.gate),
+    report.agreement && agreementSection(said(report.agreement)),
     report.trend.length > 1 && trendSection(report.trend),
   ];
 }

@@ -16,7 +16,7 @@ function addressOf(changes) {
 function go(changes, typing = null) {
   const isSameStep = typing && history.state?.typing === typing;
   history[isSameStep ? "replaceState" : "pushState"]({ typing }, "", addressOf({ page: "", case: "", ...changes }));
-  render();
+  return render();
 }
 
 const amend = (changes) => history.replaceState(history.state, "", addressOf(changes));

@@ -9,6 +9,11 @@ function hasTies(spans) {
   return [...alike.values()].some((some) => new Set(some.map((span) => span.type)).size > 1);
 }
 
+const stepSides = (span) => [
+  messageField(t("column.input"), span.input, span.last_input),
+  messageField(t("column.actual_output"), span.output, span.last_output),
+];
+
 function traceBlock(spans, results) {
   const timed = spans.filter((span) => instant(span.end_time) >= instant(span.start_time));
   const start = Math.min(...timed.map((span) => instant(span.start_time)));
@@ -33,16 +38,12 @@ function traceBlock(spans, results) {
         h("span.muted.small", null, duration((to - from) / 1000)),
       ],
     ];
-    const sides = () => [
-      messageField(t("column.input"), span.input, span.last_input),
-      messageField(t("column.actual_output"), span.output, span.last_output),
-    ];
     return fold("step", summary, () =>
       h(
         "div.inside",
         null,
         span.error ? problem(span.error) : null,
-        h("div.columns", null, sides()),
+        h("div.columns", null, stepSides(span)),
         otherFields(span.other),
       ),
     );

@@ -108,20 +108,17 @@ def _rows(group: Group, name: str, variant: Variant | None, words: Words) -> Ite
         if variant and metric and metric.name in variant.shifts:
             change = "\n".join(difference(variant, metric.name, words))
             against = [Cell(change), standing(variant.standing_in(metric.name), words)]
-        texts = [f"{tally.cases:,}", _rate(tally), figures.number(metric.mean) if metric else ""]
+        texts = [
+            f"{tally.cases:,}",
+            figures.rate(tally.pass_rate, tally.interval),
+            figures.number(metric.mean) if metric else "",
+        ]
         cost = figures.money(tally.cost)
         return [title, *map(Cell, texts), Cell(cost), *against, Cell(_remarks(tally, metric, words), "open")]
 
     yield row(Cell(words.quote(name), "strong"), tally_cases(group.cases), None)
     for metric in summarise(group.cases):
         yield row(Cell(f"  {words.quote(metric.name)}"), metric.tally, metric)
-
-
-def _rate(tally: Tally) -> str:
-    if tally.interval is None:
-        return figures.NOTHING
-    low, high = map(figures.percent, tally.interval)
-    return f"{figures.percent(tally.pass_rate)} [{low}, {high}]"
 
 
 def _remarks(tally: Tally, metric: MetricSummary | None, words: Words) -> str:

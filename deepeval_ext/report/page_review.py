@@ -1,0 +1,65 @@
+"""A sample of results for a person to label, as plain data for the page's script. No verdict is among it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from deepeval_ext.analysis.label_file import Label
+from deepeval_ext.analysis.sampling import JudgedResult
+from deepeval_ext.report import spreadsheet
+from deepeval_ext.report.page_rows import case_without_verdicts, step_without_verdicts
+from deepeval_ext.report.text import one_line
+from deepeval_ext.report.words import in_each_language
+from deepeval_ext.results.case import MetricResult
+from deepeval_ext.results.result_ids import is_about_the_judge, spans_by_result
+
+Data = dict[str, Any]
+_SAY_NOTHING = ("name", "reply", "evaluation_params")
+_LOGGED_CRITERIA = re.compile(r"Criteria:\n(.*?)\s*\nEvaluation Steps:", re.DOTALL)
+
+
+def review(
+    sample: Mapping[str, list[JudgedResult]],
+    labels: Mapping[str, Label],
+    run_name: str,
+    title: str | None,
+    language: str | None,
+) -> Data:
+    """`labels` are those given earlier, which the page shows and adds to."""
+    # The metrics that name a judge come first, as they are the ones most in need of a check.
+    names = sorted(sample, key=lambda name: not any(each.result.evaluation_model for each in sample[name]))
+    return {
+        "language": language,
+        "title": title,
+        "tab": in_each_language(lambda words: f"{words('review')} · {one_line(title or run_name, 200)}"),
+        "runs": [{"name": run_name}],
+        "items": [_item(name, each) for name in names for each in sample[name]],
+        "labels": {
+            result_id: {"human": "pass" if label.passed else "fail", "note": label.note}
+            for result_id, label in labels.items()
+        },
+        "formula": spreadsheet.FORMULA.pattern,
+    }
+
+
+def _item(metric: str, judged: JudgedResult) -> Data:
+    case, span = judged.case, spans_by_result(judged.case).get(id(judged.result))
+    return {
+        "id": judged.id,
+        "metric": metric,
+        "place": judged.place,
+        "asks": _asks(judged.result),
+        "case": case_without_verdicts(case),
+        "step": span and step_without_verdicts(span),
+        "cells": [spreadsheet.cell(text) for text in (metric, judged.place, case.question, case.answer)],
+    }
+
+
+def _asks(result: MetricResult) -> Data:
+    """What the run records of the question. The judge's prompts will not do: only a failure has them."""
+    asks = {k: v for k, v in result.params.items() if not (k in _SAY_NOTHING or is_about_the_judge(k))}
+    if not asks and (logged := _LOGGED_CRITERIA.match(result.verbose_logs or "")) and logged[1] != "None":
+        asks["criteria"] = logged[1]  # all that a stock file has of a G-Eval's question
+    if result.extra and (expected := result.extra.get("expectedLabel")) is not None:
+        asks["expected_label"] = expected
+    return asks

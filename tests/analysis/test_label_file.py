@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from deepeval_ext.analysis.label_file import LabelFileError, read_labels
+
+
+def read(text, encoding="utf-8"):
+    Path("labels.csv").write_bytes(text.encode(encoding))
+    return {result_id: label.passed for result_id, label in read_labels(Path("labels.csv")).items()}
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["pass fail", "TRUE False", "Yes NO", "1 0", "1.0 0.0", "○ ×", "〇 ✕", "⭕️ ❌", "合格 不合格", "ＰＡＳＳ ０"],
+)
+def test_the_usual_words_are_read(words):
+    assert read("id,human\nr1,{}\nr2, {} \n".format(*words.split())) == {"r1": True, "r2": False}
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp932"])
+@pytest.mark.parametrize("words", [("○", "×"), ("合格", "不合格")], ids=["signs", "words"])
+def test_any_usual_separator_and_encoding_will_do(separator, encoding, words):
+    text = "Human ,ID\r\n{},r506176047e6679a7\r\n,\r\n,r3\r\n{},R0C1B52E88D3F94A6\r\n".format(*words)
+    assert read(text.replace(",", separator), encoding) == {"r506176047e6679a7": True, "r0c1b52e88d3f94a6": False}
+
+
+def test_a_title_above_the_header_and_a_second_header_are_passed_over():
+    assert read("May's labels,\n,\nid,human\nr1,pass\nid,human\nr2,fail\nr1,yes\n") == {"r1": True, "r2": False}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('id,human,note\nr1,pass,"two\nlines"\n\nr2,maybe,\n', 'row 4: "maybe" is not a label'),
+        ("id,human\nr1,pass\nr2,pass\nr1,fail\n", "row 4: the label of r1 conflicts with that in row 2"),
+        ("id,human\n,pass\n", "row 2: the label has no id"),
+        ("id,verdict\nr1,pass\n", 'no columns named "human".*Its columns: id, verdict'),
+        ("id,human,Human\nr1,pass,fail\n", '2 columns named "human"'),
+        ("", "is empty"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_row_that_a_spreadsheet_shows(text, message):
+    with pytest.raises(LabelFileError, match=message):
+        read(text)
