@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from isolation import ENVIRONMENT
@@ -26,12 +27,7 @@ EDITS = {
     "metric": "New metric",
     "case": "One changed case",
 }
-COMMANDS = {
-    ("pytest", "stock"): "deepeval test run test_suite.py -c",  # stock's only way to cache under pytest
-    ("pytest", "layer"): "pytest test_suite.py --eval-cache",
-    ("evaluate()", "stock"): "python test_suite.py",
-    ("evaluate()", "layer"): "python test_suite.py",
-}
+VERDICT = re.compile(r"(\d+) passed.* in ([\d.]+)s")
 
 
 def answer(request):
@@ -42,33 +38,54 @@ def answer(request):
     return plausible(request, reason=text, statement=text, **lists) if request.schema else {"score": 8, "reason": text}
 
 
-def run(server, runner, side, edit, folder):
-    """The calls, and the seconds that pytest reports or that `evaluate()` took. Neither counts starting DeepEval."""
-    program, *arguments = COMMANDS[runner, side].split()
-    settings = {"SIDE": side, "EDIT": edit, "JUDGE_URL": server.url, "PYTHONPATH": str(SUPPORT / "site")}
-    server.requests.clear()
-    command = [Path(sys.executable).with_name(program), *arguments]
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | settings, capture_output=True, encoding="utf-8")
-    seconds = re.search(r"12 passed.* in ([\d.]+)s", done.stdout) or re.search(r"^([\d.]+)$", done.stderr, re.M)
-    if done.returncode or not seconds:
-        sys.exit(f"{runner} on {side} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
-    return len(server.requests), float(seconds[1])
+def start(command, folder, **settings):
+    program, *arguments = command.split()
+    environment = ENVIRONMENT | settings | {"PYTHONPATH": str(SUPPORT / "site")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    return subprocess.Popen([Path(sys.executable).with_name(program), *arguments], cwd=folder, env=environment, **pipes)
 
 
-def loop(server, runner, side):
-    with tempfile.TemporaryDirectory() as root:
+def seconds_of(output):
+    """As pytest reports them, or the script. Neither counts starting DeepEval."""
+    lines = []
+    for line in output:
+        lines.append(line)
+        if verdict := VERDICT.search(re.sub(r"\x1b\[\d+m", "", line)):
+            if verdict[1] == "12":
+                return float(verdict[2])
+            break
+    sys.exit("".join(lines[-60:]))
+
+
+def under_pytest(cold, **settings):
+    for edit in EDITS:
+        folder = cold if edit == "cold" else shutil.copytree(cold, cold.with_name(edit))
+        with start("deepeval test run test_suite.py -c", folder, EDIT=edit, **settings) as process:
+            yield seconds_of(process.communicate()[0].splitlines(keepends=True))
+
+
+def under_evaluate(cold, **settings):
+    with start("python test_suite.py", cold, **settings) as process:
+        for edit in EDITS:
+            print(edit, file=process.stdin, flush=True)
+            yield seconds_of(process.stdout)
+
+
+def loop(runner, side):
+    with tempfile.TemporaryDirectory() as root, StandIn(answer) as server:
         cold = Path(root, "cold")
         cold.mkdir()
         shutil.copy(Path(__file__).with_name("judged_suite.py"), cold / "test_suite.py")
-        for edit in EDITS:
-            yield run(server, runner, side, edit, cold if edit == "cold" else shutil.copytree(cold, Path(root, edit)))
+        for seconds in runner(cold, SIDE=side, JUDGE_URL=server.url):
+            yield len(server.requests), seconds
+            server.requests.clear()
 
 
 print("| Runner | Run | Calls, stock | Calls, layer | Seconds, stock | Seconds, layer | Stock ÷ layer |")
 print("|---|---|---|---|---|---|---|")
-with StandIn(answer) as server:
-    for runner in ("pytest", "evaluate()"):
-        rows = zip(EDITS.values(), loop(server, runner, "stock"), loop(server, runner, "layer"), strict=True)
-        for name, (their_calls, theirs), (our_calls, ours) in rows:
-            figures = f"{their_calls} | {our_calls} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}×"
-            print(f"| `{runner}` | {name} | {figures} |", flush=True)
+for runner_name, runner in (("`evaluate()`", under_evaluate), ("pytest", under_pytest)):
+    with ThreadPoolExecutor() as pool:  # side by side, so that both meet the same load
+        sides = pool.map(list, [loop(runner, side) for side in ("stock", "layer")])
+    for name, (their_calls, theirs), (our_calls, ours) in zip(EDITS.values(), *sides, strict=True):
+        figures = f"{their_calls} | {our_calls} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}×"
+        print(f"| {runner_name} | {name} | {figures} |", flush=True)

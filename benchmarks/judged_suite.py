@@ -1,25 +1,26 @@
-"""The RAG suite of edit_loop.py. pytest collects it as tests; as a script it is one `evaluate()`."""
+"""The RAG suite of edit_loop.py, as tests with the edit in `EDIT`, or as a script with one `evaluate()` an edit."""
 
 import os
+import shutil
 import sys
 import time
+from pathlib import Path
 
-EDIT = os.environ["EDIT"]
 if os.environ["SIDE"] == "layer":
     import deepeval_ext  # noqa: F401
 
-import pytest  # noqa: E402
-from deepeval import assert_test, evaluate, metrics  # noqa: E402
-from deepeval.evaluate.configs import CacheConfig  # noqa: E402
-from deepeval.models import OpenAIModel  # noqa: E402
-from deepeval.test_case import LLMTestCase, SingleTurnParams  # noqa: E402
+import pytest
+from deepeval import assert_test, evaluate, metrics
+from deepeval.evaluate.configs import CacheConfig
+from deepeval.models import OpenAIModel
+from deepeval.test_case import LLMTestCase, SingleTurnParams
 
 CASES = 12
 JUDGE = OpenAIModel(model="gpt-4o-mini", api_key="stand-in", base_url=f"{os.environ['JUDGE_URL']}/v1")
 
 
-def case(number):
-    days = 30 if EDIT == "case" and number == 0 else 14
+def case(number, edit):
+    days = 30 if edit == "case" and number == 0 else 14
     return LLMTestCase(
         input=f"Can I return order {number}?",
         actual_output=f"Order {number} can be returned within {days} days.",
@@ -27,23 +28,27 @@ def case(number):
     )
 
 
-def suite():
-    settings = {"model": JUDGE, "threshold": 0.6 if EDIT == "threshold" else 0.5}
+def suite(edit):
+    settings = {"model": JUDGE, "threshold": 0.6 if edit == "threshold" else 0.5}
     params = [SingleTurnParams.ACTUAL_OUTPUT]
     return [
         metrics.FaithfulnessMetric(**settings),
         metrics.AnswerRelevancyMetric(**settings),
         metrics.GEval(name="Tone", criteria="Is it polite?", evaluation_params=params, **settings),
-        *([metrics.ContextualRelevancyMetric(**settings)] if EDIT == "metric" else []),
+        *([metrics.ContextualRelevancyMetric(**settings)] if edit == "metric" else []),
     ]
 
 
 @pytest.mark.parametrize("number", range(CASES))
 def test_answer(number):
-    assert_test(case(number), suite())
+    assert_test(case(number, os.environ["EDIT"]), suite(os.environ["EDIT"]))
 
 
 if __name__ == "__main__":
-    started = time.perf_counter()
-    evaluate([case(number) for number in range(CASES)], suite(), cache_config=CacheConfig(use_cache=True))
-    print(f"\n{time.perf_counter() - started}", file=sys.stderr)
+    cold = Path.cwd()
+    for edit in map(str.strip, sys.stdin):
+        os.chdir(cold if edit == "cold" else shutil.copytree(cold, cold.with_name(edit)))
+        cases, started = [case(number, edit) for number in range(CASES)], time.perf_counter()
+        found = evaluate(cases, suite(edit), cache_config=CacheConfig(use_cache=True)).test_results
+        passed = sum(result.success for result in found)
+        print(f"\n{passed} passed in {time.perf_counter() - started:.3f}s", flush=True)

@@ -96,6 +96,7 @@ class _Watch:
         self.configured: Parts = {}
         self._last_seen: Parts = {}
         self._calls = 0
+        self._has_run = False
         self._turn = threading.RLock()  # the collector may close an abandoned call while it is held
 
     @property
@@ -103,10 +104,11 @@ class _Watch:
         return None not in self.configured.values()
 
     @contextmanager
-    def during_a_call(self, read: Callable[[], Parts]) -> Iterator[None]:
+    def during_a_call(self, read: Callable[[], Parts], has_run: Callable[[], bool]) -> Iterator[None]:
         with self._turn:
             if not self._calls and self.is_readable:
                 now, seen = read(), self._last_seen
+                self._last_seen, self._has_run = now, False
                 unedited = {name for name in now.keys() | seen.keys() if now.get(name, "") == seen.get(name, "")}
                 unedited |= self.configured.keys() - now.keys() - seen.keys()
                 self.configured = {name: part for name, part in self.configured.items() if name in unedited} | {
@@ -118,7 +120,8 @@ class _Watch:
         finally:
             with self._turn:
                 self._calls -= 1
-                if not self._calls and self.is_readable:
+                self._has_run |= has_run()
+                if not self._calls and self._has_run and self.is_readable:
                     self._last_seen = read()
 
 
@@ -131,12 +134,12 @@ def is_watched(judge: Any) -> bool:
 
 
 @contextmanager
-def watching(judge: Any) -> Iterator[Identity]:
-    """Surrounds a call of the judge, and says which judge it is."""
+def watching(judge: Any, has_run: Callable[[], bool]) -> Iterator[Identity]:
+    """Surrounds a call of the judge, and says which judge it is. It has not run if its reply was replayed."""
     own, shared = _watch_of(judge), _watch_of(type(judge))
     with ExitStack() as call:
-        call.enter_context(own.during_a_call(partial(_own_parts, judge)))
-        call.enter_context(shared.during_a_call(lambda: {"class": digest(type(judge))}))
+        call.enter_context(own.during_a_call(partial(_own_parts, judge), has_run))
+        call.enter_context(shared.during_a_call(lambda: {"class": digest(type(judge))}, has_run))
         key = own.is_readable and shared.is_readable and digest([sorted(own.configured.items()), shared.configured])
         yield Identity(key or own.name, bool(key))
 

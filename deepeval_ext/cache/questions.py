@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from deepeval_ext.cache.judges import digest
+from deepeval_ext.metrics.objects import per_class
 from deepeval_ext.patching import find
 
 PLACEHOLDER = re.compile(r"\[DEEPEVAL:(?:IMAGE|PDF):(.*?)\]")
@@ -37,11 +38,16 @@ def _as_sent(part: Any) -> Any:
     if isinstance(part, str):
         pieces = PLACEHOLDER.split(part)
         return [_attachment(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
-    return repr(part.model_json_schema()) if is_schema(part) else part
+    return _json_schema(part) if is_schema(part) else part
+
+
+@per_class
+def _json_schema(schema: Any) -> str:
+    return repr(schema.model_json_schema())
 
 
 def _attachment(name: str) -> Any:
     """An image's ID is new in each process, so it is known by its content."""
-    if image := (find("_MLLM_IMAGE_REGISTRY", "test_case") or {}).get(name):
+    if image := (find("_MLLM_IMAGE_REGISTRY", "test_case.llm_test_case") or {}).get(name):
         return image.mimeType, image.dataBase64 or _attachment(image.url)
     return (name, os.path.getsize(name), os.path.getmtime(name)) if os.path.isfile(name) else name

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -58,8 +59,13 @@ def load(data: dict[str, Any], schema: Schema) -> Any:
         reply = model.model_validate_json(data.get("schema") or json.dumps(data["fields"]))
     if not data.get("priced"):
         return reply
-    cost_with_tokens = find("EvaluationCost", "models")
+    cost_with_tokens = _cost_class()
     return reply, cost_with_tokens(0.0, 0, 0) if cost_with_tokens else 0.0
+
+
+@cache
+def _cost_class() -> Any:
+    return find("EvaluationCost", "models")
 
 
 def holds_a_secret(data: Any, secrets: Secrets) -> bool:

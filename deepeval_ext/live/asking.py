@@ -69,6 +69,7 @@ class _Exchange:
         self.judging = runs.current_judging()
         self.batch = context.current_batch()
         self.slot: replaying.Slot | None = None
+        self.has_sent = False
         self._question = question
         self._measurements = list(measurement.and_outer()) if measurement and not asking.outer else []
         for each in self._measurements:
@@ -98,6 +99,7 @@ class _Exchange:
     @contextmanager
     def sending(self) -> Iterator[None]:
         __tracebackhide__ = True
+        self.has_sent = True
         if self.slot:
             log.debug("Nothing is stored for %s", self.slot.key)
         with self.judging.turn:
@@ -132,7 +134,7 @@ def _exchange(judge: Any, question: Replayable) -> Iterator[_Exchange]:
             is_kept = replies and (replies.reads or rubric is not None)
             # A judge is watched from its first call on if workers have to agree on which it is.
             if is_kept or judges.is_watched(judge) or exchange.judging.ledger.path:
-                identity = steps.enter_context(judges.watching(judge))
+                identity = steps.enter_context(judges.watching(judge, lambda: exchange.has_sent))
                 if replies and is_kept and (key := question_key(question.parts())):
                     if replies.reads and not identity.is_lasting:
                         replaying.tell_of_an_unreadable(judge)

@@ -159,7 +159,7 @@ def get_cached_test_case(_wrapped: Any, _instance: Any, _args: Args, _kwargs: Kw
 def create_metric_configuration(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
     """The key for DeepEval's own cache. It raises for an `evaluation_model` or `criteria` that is not a string."""
     if is_applied("cache"):
-        return find("MetricConfiguration", "test_run").model_construct()
+        return find("MetricConfiguration", "test_run.cache").model_construct()
     return wrapped(outcomes.as_measured(argument(wrapped, args, kwargs, "metric"), None, None))
 
 
