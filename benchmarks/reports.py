@@ -36,21 +36,19 @@ start = time.process_time()
 documents = [json.loads(content) for content in contents]
 print(time.process_time() - start)
 """
-# Each of these two gives its time once the browser has drawn the result.
+# Each of these two returns once the browser has drawn the result.
 OPEN = """async () => {
   const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   while (!document.querySelector(".case")) await drawn();
   document.querySelector(".case > summary").click();
   while (!document.querySelector(".detail")) await drawn();
   await drawn();
-  return performance.now();
 }"""
 FILTER = """async ([name, value]) => {
-  const field = document.querySelector(name === "by" ? "#by" : `#filters [name=${name}]`), start = performance.now();
+  const field = document.querySelector(name === "by" ? "#by" : `#filters [name=${name}]`);
   field.value = value;
   field.dispatchEvent(new Event("input", {bubbles: true}));
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  return performance.now() - start;
 }"""
 
 
@@ -142,7 +140,7 @@ def measure(folder, size):
 
 
 def page_times(folder, chromium):
-    """Seconds until a case is open, and for the slowest filter and groupings; each the best of three."""
+    """The page's CPU time until a case is open, and for the slowest filter and groupings; each the best of three."""
     from playwright.sync_api import sync_playwright
 
     cases = json.loads((folder / "after.json").read_bytes())["testCases"]
@@ -161,13 +159,24 @@ def page_times(folder, chromium):
 
     def visit(file, steps):
         page = browser.new_page()
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy():
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
         page.goto((folder / file).as_uri())
-        opened, times = page.evaluate(OPEN), []
+        page.evaluate(OPEN)
+        opened, times = busy(), []
+        page.evaluate("() => new Promise(requestIdleCallback)")  # it first prepares its search, between other work
         for name, value, shown in steps:
-            times.append(page.evaluate(FILTER, [name, value]))
+            start = busy()
+            page.evaluate(FILTER, [name, value])
+            times.append(busy() - start)
             assert page.inner_text("#shown") == shown, f"{name}={value} shows {page.inner_text('#shown')}"
         page.close()
-        return opened / 1000, max(times) / 1000
+        return opened, max(times)
 
     with sync_playwright() as playwright:
         offline = [
