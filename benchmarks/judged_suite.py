@@ -45,9 +45,12 @@ def test_answer(number):
 
 
 if __name__ == "__main__":
+    from deepeval.test_run.cache import TestRunCacheManager, global_test_run_cache_manager
+
     cold = Path.cwd()
     for edit in map(str.strip, sys.stdin):
         os.chdir(cold if edit == "cold" else shutil.copytree(cold, cold.with_name(edit)))
+        vars(global_test_run_cache_manager).update(vars(TestRunCacheManager()))  # stock also keeps its cache in memory
         cases, started = [case(number, edit) for number in range(CASES)], time.perf_counter()
         found = evaluate(cases, suite(edit), cache_config=CacheConfig(use_cache=True)).test_results
         passed = sum(result.success for result in found)
