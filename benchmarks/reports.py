@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import Case
+from deepeval_ext.results.reader import load_run
 from deepeval_ext.results.writer import write_run
 
 TINY, LARGE, HUGE = 20, 10_000, 100_000
@@ -27,6 +28,9 @@ COMMANDS = {
     "check": (["after.json"], "check --min-pass-rate 0.9 --min-pass-rate Mentions=0.9 --max-cost 99", 1),
     "check, stock file": (["stock.json"], "check --min-pass-rate 0.9 --min-pass-rate Mentions=0.9 --max-cost 99", 1),
     "compare": (["before.json", "after.json"], "compare -o compare.md", 1),
+    "export": (["after.json"], "export -o export.csv", 0),
+    "review": (["after.json"], "report --review 60 -o review.html", 0),
+    "agreement": (["after.json"], "agreement --labels labels.csv -o agreement.json", 0),
 }
 SCALED = ("report", "compare")
 PARSE = """
@@ -105,6 +109,9 @@ def write(folder, size):
         cases = [case(number, drop) for number in range(size)]
         fields = {"run": {"id": name, "status": "complete"}, "hyperparameters": {"prompt": name}}
         write_run(build_run(fields, [Case.model_validate(case) for case in cases]), folder / f"{name}.json")
+    rows = load_run(folder / "after.json").records()
+    labels = (f"{row['id']},{row['success'] != (row['case'] % 9 == 0)}\n" for row in rows if row["case"] <= 1000)
+    (folder / "labels.csv").write_text("id,human\n" + "".join(labels), encoding="utf-8")
     # Stock's file holds less for each case, and is not indented, which makes it the hardest test of a ratio.
     for made in cases:
         del made["status"], made["pytest"]

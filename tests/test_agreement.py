@@ -82,6 +82,12 @@ def test_labels_follow_the_output_to_another_judge_and_those_left_over_are_said(
     assert "1 label matches no result (row 3)" in out and "No labels for Brevity" in out
 
 
+def test_a_disagreement_says_which_of_its_namesakes_it_is():
+    namesakes = [judged(1, "Mentions", params={"fact": fact, "model": "judge"}) for fact in ("14日", "30日")]
+    add_labels(save("run.json", [case("q", *namesakes)]), ["pass", "fail"])
+    assert "q (fact=30日) → fine" in agreement()[1]
+
+
 def test_repeats_of_one_output_are_one_piece_of_evidence():
     add_labels(save("run.json", [case("q", judged(1), test=f"test[{n}-3]", repeat=n) for n in (1, 2, 3)]), [1, 1, ""])
     data, out = agreement()

@@ -35,7 +35,7 @@ def result_ids(case: Case, results: list[tuple[str, MetricResult]]) -> list[str]
     for place, result in results:
         span = spans.get(id(result))
         step = [place, span.input, span.output] if span else place
-        question = _encode([step, metric_name(result.name), _subject(result.params)])
+        question = _encode([step, metric_name(result.name), subject_of(result.params)])
         # Namesakes that nothing else tells apart, as in a stock file, go by their order.
         number = seen[id(span), question] = seen.get((id(span), question), 0) + 1
         ids.append("r" + sha256(f"{content}{question}{number}".encode()).hexdigest()[:16])
@@ -59,7 +59,7 @@ def _is_subject(param: str) -> bool:
     return not (param in _TUNING or is_about_the_judge(param) or _PROMPT_WORDS.intersection(param.lower().split("_")))
 
 
-def _subject(params: dict[str, Any]) -> dict[str, Any]:
+def subject_of(params: dict[str, Any]) -> dict[str, Any]:
     """The params that say what a metric looks for."""
     return {name: _without_tuning(value) for name, value in params.items() if _is_subject(name)}
 
@@ -69,7 +69,7 @@ def _without_tuning(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_without_tuning, value))
     if isinstance(value, dict) and "metric" in value and isinstance(params := value.get("params", {}), dict):
-        return value | {"params": _subject(params)}
+        return value | {"params": subject_of(params)}
     return value
 
 

@@ -35,7 +35,22 @@ def room_in(prompt: str) -> dict:
     return {"data": {"room": room[0]} if room else {}}
 
 
+def reliability(prompt: str) -> dict:
+    """Like a model, it can check only what its prompt shows it, and otherwise goes by how sure the answer sounds."""
+    answer = asked_about(prompt, "Answer").splitlines()[1]  # JudgeMetric puts a tag on the line before
+    if "\nHandbook:\n" in prompt:
+        if answer in asked_about(prompt, "Handbook"):
+            return {"reason": "The handbook says this.", "score": 0.9}
+        return {"reason": "The handbook does not say this.", "score": 0.1}
+    if re.search(r"\d", answer):
+        return {"reason": "It gives exact figures.", "score": 0.9}
+    if answer.startswith(("Yes", "はい")):
+        return {"reason": "It is direct and confident.", "score": 0.6}
+    return {"reason": "It gives no figures.", "score": 0.4}
+
+
 RULES = {
+    "Reliability": reliability,
     "Truths": lambda prompt: {"truths": sentences(asked_about(prompt, "Text"))},
     "Claims": lambda prompt: {"claims": sentences(asked_about(prompt, "AI Output"))},
     "Verdicts": lambda prompt: {

@@ -10,6 +10,8 @@ from harness import METADATA, RELEASE, Check, Says, answers, evaluate, scores
 from run_builders import FIXTURES, case, cli, result, save
 
 from deepeval_ext import load_run
+from deepeval_ext.results.case import MetricResult
+from deepeval_ext.results.result_ids import result_ids
 
 STOCK_FILES = sorted((FIXTURES / "stock").glob("*.json"))
 
@@ -38,6 +40,9 @@ def test_a_case_comes_back_as_it_was_given():
     again = load_run().to_test_cases()
     assert list(map(content, again)) == list(map(content, cases))
     assert [hasattr(each.input, "omitted") for each in again] == [False, True, False]
+    ids = {row["id"] for row in load_run().rows()}
+    evaluate(again, [Says("tea")])
+    assert {row["id"] for row in load_run().rows()} == ids
     assert sorted(scores(again, [Says("milk")])) == [0, 0, 1]
 
 
@@ -79,6 +84,19 @@ def test_a_file_of_stocks_gives_its_cases(path):
             assert (last.content if RELEASE >= (3,) else last.actual_output) == saved.turns[-1].content
         else:
             assert (again.input, again.actual_output) == (saved.input, saved.actual_output)
+
+
+@pytest.mark.filterwarnings("ignore:Some cases are not as they were")
+@pytest.mark.skipif(RELEASE < (3, 9), reason="an older release lacks some of what these files hold")
+@pytest.mark.parametrize("path", [p for p in STOCK_FILES if "temp" not in p.name], ids=lambda path: path.stem)
+def test_a_result_keeps_its_id_when_it_is_judged_again(path):
+    def ids(run):
+        asked = [("", MetricResult(name="Tone"))]
+        return sorted(result_ids(each, asked) for each in run.cases)
+
+    run = load_run(path)
+    evaluate(run.to_test_cases(), [Polite() if run.conversational_test_cases else Says("tea")])
+    assert ids(load_run()) == ids(run)
 
 
 def test_a_case_that_is_not_whole_says_so(saved):

@@ -9,6 +9,8 @@ from deepeval_ext.report.document import Block, Cell, Document, Items, Table, li
 from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.text import case_title
 from deepeval_ext.report.words import Words
+from deepeval_ext.results.record import as_text
+from deepeval_ext.results.result_ids import subject_of
 from deepeval_ext.results.run import Run
 
 _MOST_ROWS_NAMED = 10
@@ -67,7 +69,9 @@ def disagreements(metric: MetricAgreement, words: Words) -> list[tuple[str, list
 
 def subject(wrong: Disagreement, words: Words) -> str:
     case, place = wrong.judged.case, wrong.judged.place
-    title = words.quote(case_title(case)) + (words("aside", text=words.quote(place)) if place else "")
+    sought = (f"{name}={as_text(value)}" for name, value in subject_of(wrong.judged.result.params).items())
+    which = words.join(words.quote(part, 80) for part in (place, *sought) if part)  # a case may have namesakes
+    title = words.quote(case_title(case)) + (words("aside", text=which) if which else "")
     if place or not (case.question and case.answer):  # the output is not the step's, or is in the title already
         return title
     return f"{title} → {words.quote(last_message(case.answer) or case.answer, 80)}"
