@@ -134,10 +134,10 @@ def check(named: Path | None, rates: list[str], cost: float | None, errors: int,
 
 def export(named: Path | None, output: Path, language: str) -> None:
     files.require_format(output, files.EXPORTS)
-    path, run = finder.find_run(named)
-    files.prepare(output, [path])
     if output.suffix.lower() == ".csv" and holds_labels(output):
         raise CommandError(f"{output} holds labels, which would be overwritten: name another file")
+    path, run = finder.find_run(named)
+    files.prepare(output, [path])
     files.write_export(run, output, language)
     results = [len(case.results()) for case in run.cases]
     _say(f"{counted(sum(results), 'result')} of {path}: {output}")

@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.results.rows import flatten
 from deepeval_ext.results.run import Run
 from deepeval_ext.text import printable
 
@@ -17,14 +16,15 @@ FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the f
 
 
 def write_csv(run: Run, path: Path) -> None:
-    uses = Counter(column for record in run.records() for column in flatten(record))
+    rows = run.rows()
+    uses = Counter(column for row in rows for column in row)
     common = {column for column, _ in uses.most_common(MOST_COLUMNS)}
     columns = [column for column in uses if column in common]
     overflows = len(columns) < len(uses)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(cell, [*columns, "other"] if overflows else columns))
-        for row in map(flatten, run.records()):
+        for row in rows:
             cells = [row.pop(column, None) for column in columns]
             if overflows:
                 cells.append(json.dumps(row, ensure_ascii=False) if row else None)
