@@ -20,7 +20,7 @@ CLIENTS_TEST = "tests/judge/test_model.py::test_reply_is_text_or_the_schema_and_
 OLDEST_AND_NEWEST_PYTHON = ["3.10", "3.13"]
 
 
-def run_compat(session, release, *constraints):
+def run_compat(session, release, *constraints, marks="not slow"):
     packages = [
         f"deepeval=={release}",
         *constraints,
@@ -30,7 +30,8 @@ def run_compat(session, release, *constraints):
         "requirements/judge-compat.txt",
     ]
     session.install("--quiet", "--compile-bytecode", "--editable", ".", *packages)
-    session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *(session.posargs or ["tests/compat"]))
+    tests = session.posargs or ["tests/compat", "-m", marks]
+    session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *tests)
 
 
 # DeepEval 2.0.9 does not install on Python 3.13.
@@ -42,7 +43,7 @@ def pin(session, release):
 
 @nox.session(python=OLDEST_AND_NEWEST_PYTHON)
 def pythons(session):
-    run_compat(session, EVERYDAY_PIN)
+    run_compat(session, EVERYDAY_PIN, marks="not slow and not ci_only")
 
 
 def install_lowest(session, extras, *constraints):
@@ -52,16 +53,23 @@ def install_lowest(session, extras, *constraints):
 
 @nox.session(python=OLDEST_AND_NEWEST_PYTHON[0])
 def floors(session):
-    """The lowest release of each declared dependency, and of each extra that DeepEval's lowest leaves room for."""
-    install_lowest(session, ["anthropic", "bedrock", "ollama", "openai", "vertexai"], "langchain>=0.3,<1")
+    """The lowest release of each declared dependency."""
+    install_lowest(session, ["openai"], "langchain>=0.3,<1")
     session.run("deepeval-ext", "--help", silent=True)
     tests = ["tests/compat", "tests/storage", "tests/test_cli.py", "tests/analysis", "-m", "not slow and not ci_only"]
     session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *(session.posargs or tests))
-    session.run("python", "-m", "pytest", "-q", CLIENTS_TEST, "-k", "not google_ai and not [vertex_ai")
 
 
 @nox.session(python=OLDEST_AND_NEWEST_PYTHON[0])
-def google_floor(session):
-    """That extra needs LangChain 1, and so a newer DeepEval."""
-    install_lowest(session, ["google"], f"deepeval=={EVERYDAY_PIN}")
-    session.run("python", "-m", "pytest", "-q", CLIENTS_TEST, "-k", "google_ai")
+@nox.parametrize(
+    ("extras", "clients"),
+    [
+        (["anthropic", "bedrock", "ollama", "openai", "vertexai"], "not google_ai and not [vertex_ai"),
+        (["google"], "google_ai"),
+    ],
+    ids=["langchain-0", "langchain-1"],
+)
+def extras_floors(session, extras, clients):
+    """The lowest client of each extra answers on loopback. Google's needs a newer LangChain than the others allow."""
+    install_lowest(session, extras, f"deepeval=={EVERYDAY_PIN}")
+    session.run("python", "-m", "pytest", "-q", CLIENTS_TEST, "-k", clients)

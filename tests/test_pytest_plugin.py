@@ -114,6 +114,15 @@ def test_a_file_that_cannot_be_collected_makes_a_run(sandbox, workers):
     assert sandbox.runs()[0]["failedTests"] == [{"nodeId": "test_tea.py", "outcome": "error", "error": error}]
 
 
+def test_an_object_among_a_tests_parameters_is_named_as_pytest_names_it(sandbox):
+    marks = """@pytest.mark.parametrize("order", [["a"], ["b"]])\n    @pytest.mark.parametrize("number", range(2))"""
+    tests = TESTS.replace('@pytest.mark.parametrize("number", range(4))', marks)
+    sandbox.write("test_tea.py", tests.replace("(number)", "(number, order)"))
+    sandbox.run("pytest")
+    named = [(case["pytest"]["params"]["order"], case["pytest"]["nodeId"][-7:-1]) for case in sandbox.cases()]
+    assert named == [("order0", "order0"), ("order1", "order1")] * 2
+
+
 def test_a_conftest_that_cannot_be_imported_makes_a_run(sandbox):
     sandbox.write("conftest.py", "import deepeval_ext\nimport no_such_module")
     sandbox.run("pytest", status=4)

@@ -1,5 +1,6 @@
 """What a run says about a pytest test: its ID and parameters on its cases, and its scores in JUnit XML."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
@@ -13,6 +14,9 @@ from deepeval_ext.results.values import params_to_json
 
 _REPEAT = "__pytest_repeat_step_number"
 _LONGEST_PARAM = 200
+_Positions = dict[tuple[Any, str, str], dict[int, int]]
+"""For a parameter of a test function, the position of each of its values, by the value's ID."""
+_POSITIONS = pytest.StashKey[_Positions]()
 
 
 def describe(item: pytest.Item, secrets: Secrets) -> PytestItem:
@@ -42,7 +46,19 @@ def _short_form(item: Any, name: str, value: Any) -> Any:
         return value
     if hasattr(value, "get_model_name") or hasattr(value, "invoke") or hasattr(value, "__qualname__"):
         return value
-    return f"{name}{item.callspec.indices[name]}"
+    return f"{name}{_positions(item.session)[item.parent, item.originalname, name][id(value)]}"
+
+
+def _positions(session: pytest.Session) -> _Positions:
+    """pytest's own `callspec.indices` counts tests, not values, where a test has several `parametrize` marks."""
+    if _POSITIONS not in session.stash:
+        positions = session.stash[_POSITIONS] = defaultdict(lambda: defaultdict(int))
+        items: list[Any] = session.items
+        for item in items:
+            for name, value in item.callspec.params.items() if hasattr(item, "callspec") else ():
+                seen = positions[item.parent, item.originalname, name]
+                seen.setdefault(id(value), len(seen))
+    return session.stash[_POSITIONS]
 
 
 def junit_properties(cases: list[Case]) -> Iterator[tuple[str, object]]:

@@ -60,6 +60,8 @@ def _as_saved(case: Case, clean: ApiCase, app_error: str | None) -> SavedCase:
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
     saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
+    if saved.trace:
+        traces.time_precisely(case, saved.trace)
     if trace := fields.get("trace"):
         if trace.get("tags"):
             saved.tags = list(dict.fromkeys([*(saved.tags or ()), *trace["tags"]]))

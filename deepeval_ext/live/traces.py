@@ -1,11 +1,12 @@
 """Completing the trace of a finished case. DeepEval stops listing a trace's spans at the first one that raised."""
 
+from datetime import timezone
 from typing import Any
 
 from deepeval_ext.live.context import Case
 from deepeval_ext.live.outcomes import NOT_MEASURED
 from deepeval_ext.patching import find
-from deepeval_ext.results.case import SPAN_KINDS
+from deepeval_ext.results.case import SPAN_KINDS, Trace
 from deepeval_ext.stock import ApiCase
 
 
@@ -41,6 +42,17 @@ def complete(case: Case, api_case: ApiCase) -> str | None:
         return f"{raised[0].name} raised: {raised[0].error}" if raised else "The app did not finish."
     _excuse_steps_that_raised(api_case, raised)
     return None
+
+
+def time_precisely(case: Case, trace: Trace) -> None:
+    """DeepEval saves times to the millisecond, which loses the order of quick steps of different kinds."""
+    as_datetime, steps = find("perf_counter_to_datetime", "tracing"), {span.uuid: span for span in case.spans}
+    for span in trace.spans if as_datetime else ():
+        if step := steps.get(span.uuid):
+            moments = (as_datetime(time) for time in (step.start_time, step.end_time or step.start_time))
+            span.start_time, span.end_time = (
+                f"{each.astimezone(timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}" for each in moments
+            )
 
 
 def _excuse_steps_that_raised(api_case: ApiCase, raised: list[Any]) -> None:

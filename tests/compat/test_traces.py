@@ -13,6 +13,8 @@ from deepeval.dataset import EvaluationDataset, Golden
 from deepeval.evaluate.configs import AsyncConfig
 from deepeval.tracing import observe, update_current_trace
 
+from deepeval_ext import load_run
+
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
 
 
@@ -104,3 +106,18 @@ def test_a_sync_loop_judges_every_call_for_a_golden(layer, expected, saved):
             traced(brew, Says("tea"))("tea")
             traced(brew, Says("tea"))("milk")
     assert saved()[0]["testCases"][0]["status"] == expected
+
+
+def test_quick_steps_of_different_kinds_keep_their_order():
+    kinds = ["tool", None, "tool", None] * 5
+
+    def serve(order):
+        for number, kind in enumerate(kinds):
+            observe(type=kind, name=f"step {number}")(brew)(order)
+        return order
+
+    for golden in goldens("tea"):
+        traced(serve, Says("tea"))(golden.input)
+    spans = [span for span, _ in load_run().cases[0].trace.tree() if span.name.startswith("step")]
+    assert [span.name for span in spans] == [f"step {number}" for number in range(len(kinds))]
+    assert len({span.start_time for span in spans}) == len(kinds)
