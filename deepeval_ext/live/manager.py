@@ -81,8 +81,8 @@ def leave_in_the_global_run(state: dict[str, Any]) -> None:
     if not (shared and is_deepevals_cli()):
         vars(global_manager()).update(state)
     elif own:
-        for api_case in (*own.test_cases, *own.conversational_test_cases):
-            shared.add_test_case(api_case)
+        shared.test_cases += own.test_cases
+        shared.conversational_test_cases += own.conversational_test_cases
 
 
 def fields_of(test_run: Any) -> dict[str, Any]:
