@@ -67,6 +67,8 @@ class Batch:
         self.metrics: list[AnyMetric] | None = None
         """Known once DeepEval's executor has them."""
         self.has_conversations = False
+        self.traces: dict[str, Any] = {}
+        """By their IDs, the app's own traces whose cases have yet to begin."""
         self.own_objects: list[AnyMetric] = []
         """In a sync run, the user's metrics that it measures on: all that no other thread's run is using."""
         self.cache: Any = None
@@ -125,6 +127,7 @@ class Case:
         self.stand_ins: dict[int, AnyMetric] = {}
         """By the ID of a copy, the user's metric that it measures for."""
         self.classifications: list[Any] = []
+        self.trace: Any = batch.traces.pop(getattr(getattr(api_case, "trace", None), "uuid", ""), None)
         self.spans: list[Any] = []
         """The spans of its trace that DeepEval has come to."""
         self.is_listing_a_span = False
@@ -152,7 +155,7 @@ class Case:
     def close(self) -> None:
         self.is_open = False
         self.batch.open_cases.pop(self, None)
-        del self.test_case, self.api_case
+        del self.test_case, self.api_case, self.trace
         self.unreported, self.stand_ins, self.classifications, self.spans = {}, {}, [], []
         self.replies, self.sound_replies = [], []
 

@@ -138,6 +138,13 @@ def _executing(wrapped: Any, args: Args, kwargs: Kwargs) -> Iterator[Batch]:
 # A case begins
 
 
+def create_api_trace(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+    if batch := context.current_batch():
+        trace = argument(wrapped, args, kwargs, "trace")
+        batch.traces[trace.uuid] = trace
+    return wrapped(*args, **kwargs)
+
+
 def create_api_test_case(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
     api_case = wrapped(*args, **kwargs)
     if argument(wrapped, args, kwargs, "conversational_instance_id"):  # before 3.0, each turn is a case too

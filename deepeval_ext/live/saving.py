@@ -62,11 +62,10 @@ def _as_saved(case: Case, clean: ApiCase, app_error: str | None) -> SavedCase:
     saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
     if saved.trace:
         traces.time_precisely(case, saved.trace)
-    if trace := fields.get("trace"):
-        if trace.get("tags"):
-            saved.tags = list(dict.fromkeys([*(saved.tags or ()), *trace["tags"]]))
-        if trace.get("metadata"):
-            saved.metadata = trace["metadata"] | (saved.metadata or {})
+    if case.trace and case.trace.tags:
+        saved.tags = list(dict.fromkeys([*(saved.tags or ()), *cleaned(case.trace.tags, case)]))
+    if case.trace and case.trace.metadata:
+        saved.metadata = cleaned(case.trace.metadata, case) | (saved.metadata or {})
     return saved
 
 

@@ -25,6 +25,7 @@ SWITCHES = (
             ASSERT_TEST,
             Seam("EvaluationDataset.evals_iterator", hooks.evals_iterator, within="dataset.dataset", since="3.9.7"),
             *(_EXECUTE, _A_EXECUTE, _OPEN_CASE, _MAKE_RESULT, _HAND_IN),
+            Seam("create_api_trace", hooks.create_api_trace, takes=("trace",), within="evaluate", since="3.9.7"),
             Seam("TraceManager._convert_span_to_api_span", hooks.convert_span, takes=("span",), since="2.9.7"),
             Seam(
                 "Cache.create_metric_configuration", hooks.create_metric_configuration, ("metric",), within="test_run"

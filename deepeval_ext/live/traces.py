@@ -26,13 +26,15 @@ def complete(case: Case, api_case: ApiCase) -> str | None:
     if not trace:
         return None
     listed = {span.uuid for span in spans_of(api_case)}
-    for span in case.spans:  # which grows, as each span that is listed joins it
-        for child in span.children:
-            if child.uuid not in listed:
-                listed.add(child.uuid)
-                kind = type(child).__name__.removesuffix("Span").lower()
-                api_span = find("trace_manager", "tracing")._convert_span_to_api_span(child)
-                getattr(trace, f"{kind if kind in SPAN_KINDS else 'base'}_spans").append(api_span)
+    # Of a trace that failed, DeepEval 3.9.7 lists nothing.
+    steps_left = [child for span in case.spans for child in span.children] if case.spans else _roots(case)
+    for step in steps_left:
+        if step.uuid not in listed:
+            listed.add(step.uuid)
+            steps_left += step.children
+            kind = type(step).__name__.removesuffix("Span").lower()
+            api_span = find("trace_manager", "tracing")._convert_span_to_api_span(step)  # which adds it to `case.spans`
+            getattr(trace, f"{kind if kind in SPAN_KINDS else 'base'}_spans").append(api_span)
     raised = [span for span in case.spans if _has_failed(span)]
     steps = {span.uuid for span in case.spans if span.name != wrapper_name()}
     if crashed := next((span for span in raised if span.parent_uuid not in steps), None):
@@ -42,6 +44,10 @@ def complete(case: Case, api_case: ApiCase) -> str | None:
         return f"{raised[0].name} raised: {raised[0].error}" if raised else "The app did not finish."
     _excuse_steps_that_raised(api_case, raised)
     return None
+
+
+def _roots(case: Case) -> list[Any]:
+    return list(case.trace.root_spans) if case.trace else []
 
 
 def time_precisely(case: Case, trace: Trace) -> None:

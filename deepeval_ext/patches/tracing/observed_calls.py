@@ -21,12 +21,11 @@ _calls_of_the_test: dict[str, list[Any]] = {}
 
 def _end_trace(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> Any:
     trace = manager.active_traces.get(argument(wrapped, args, kwargs, "trace_uuid"))
-    calls = trace.root_spans[0].children if trace and _is_wrapped(trace) else []
+    turn = trace.root_spans[0] if trace and _is_wrapped(trace) else None
     result = wrapped(*args, **kwargs)
-    if len(calls) > 1 and trace.root_spans[0] is calls[0]:  # DeepEval has just kept the first alone
-        trace.root_spans = list(calls)
-        for call in calls:
-            call.parent_uuid = None
+    if turn and len(turn.children) > 1 and trace.root_spans[0] is turn.children[0]:  # DeepEval kept the first alone
+        turn.children[0].parent_uuid = turn.uuid
+        trace.root_spans = [_as_one_span(turn, turn.children)]
     elif trace and trace.root_spans and not getattr(manager, "is_evaluating", True) and (attempt := _attempt()):
         traces = _calls_of_the_test.get(attempt, [])
         _calls_of_the_test.clear()
