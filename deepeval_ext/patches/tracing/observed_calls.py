@@ -51,6 +51,9 @@ def _assert_from_trace(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs)
         if current.get() is None and (traces := _calls_of_the_test.get(_attempt())):
             undo.callback(current.reset, current.set(_as_one_trace(_not_yet_judged(traces[0], traces))))
         trace = current.get()
+        if trace and trace.root_spans and not _is_wrapped(trace):  # 4.3.7 adds the test's span only as that ends
+            undo.callback(setattr, trace, "root_spans", trace.root_spans)
+            trace.root_spans = [_test_span(trace, _not_yet_judged(trace, trace.root_spans))]
         if trace and _is_wrapped(trace) and (test := trace.root_spans[0]).children:
             undo.callback(setattr, test, "children", test.children)
             undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
@@ -75,14 +78,19 @@ def _as_one_trace(traces: list[Any]) -> Any:
     whole.input = None if whole.input is first.input else whole.input
     stated = [trace.output for trace in traces if trace.output is not trace.root_spans[0].output]
     whole.output = stated[-1] if stated else None
-    calls = [copy.copy(root) for trace in traces for root in trace.root_spans]
+    whole.root_spans = [_test_span(whole, [root for trace in traces for root in trace.root_spans])]
+    return whole
+
+
+def _test_span(trace: Any, roots: list[Any]) -> Any:
+    calls = list(map(copy.copy, roots))
     test = find("BaseSpan", "tracing")(
-        uuid=whole.uuid, trace_uuid=whole.uuid, status=whole.status, start_time=first.start_time, children=[]
+        uuid=trace.uuid, trace_uuid=trace.uuid, status=calls[0].status, start_time=calls[0].start_time, children=[]
     )
     for call in calls:
         call.parent_uuid = test.uuid
-    test.name, test.children, whole.root_spans = wrapper_name(), calls, [test]
-    return whole
+    test.name, test.children = wrapper_name(), calls
+    return test
 
 
 def _as_one_span(test: Any, calls: list[Any]) -> Any:
