@@ -52,7 +52,8 @@ def _short_form(item: Any, name: str, value: Any) -> Any:
 def _positions(session: pytest.Session) -> _Positions:
     """pytest's own `callspec.indices` counts tests, not values, where a test has several `parametrize` marks."""
     if _POSITIONS not in session.stash:
-        positions = session.stash[_POSITIONS] = defaultdict(lambda: defaultdict(int))
+        positions: _Positions = defaultdict(lambda: defaultdict(int))
+        session.stash[_POSITIONS] = positions
         items: list[Any] = session.items
         for item in items:
             for name, value in item.callspec.params.items() if hasattr(item, "callspec") else ():
