@@ -9,6 +9,8 @@ import yaml
 from run_builders import cli
 from sandbox import REPOSITORY, Sandbox
 
+pytestmark = pytest.mark.ci_only
+
 SUITE = """
     import os, signal, pytest
     from deepeval import assert_test

@@ -237,6 +237,7 @@ def test_users_text_cannot_steer_the_terminal():
     assert "\x1b" not in out
 
 
+@pytest.mark.ci_only
 def test_the_commands_run_without_deepeval_and_on_a_console_that_lacks_japanese(sandbox):
     sandbox.write("deepeval.py", "raise SystemExit('deepeval was imported')")
     sandbox.write("scipy.py", "raise SystemExit('scipy was imported')")

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from jsonschema import validate
 from run_builders import FIXTURES, SHOP_AFTER, SHOP_BEFORE, cli
 
 from deepeval_ext.results.schema import PUBLISHED
+
+pytestmark = pytest.mark.ci_only
 
 
 def test_a_run_made_now_is_found_fits_the_schema_and_pairs_with_a_stored_one(sandbox):

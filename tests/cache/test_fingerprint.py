@@ -126,6 +126,7 @@ def test_what_cannot_be_read_has_no_fingerprint(tmp_path):
         assert [fingerprint(value) for value in unreadable] == [None] * 4
 
 
+@pytest.mark.ci_only
 def test_the_fingerprint_is_the_same_in_another_process(sandbox):
     script = """
         from deepeval_ext.cache.fingerprint import fingerprint

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.ci_only
+
 COMMON = [
     "AnswerRelevancyMetric",
     "BiasMetric",

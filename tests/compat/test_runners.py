@@ -165,6 +165,7 @@ def test_assert_test_judges_every_observed_call(sandbox, runner, off, outcomes):
     assert ("Says on brew (score: 0.0" in output) == (not off)
 
 
+@pytest.mark.ci_only
 def test_the_upload_works_and_carries_nothing_of_ours(sandbox):
     output = sandbox.python(
         """

@@ -140,6 +140,7 @@ def test_a_misspelt_patch_name_is_refused():
         pass
 
 
+@pytest.mark.ci_only
 def test_importing_the_package_imports_neither_deepeval_nor_pydantic(sandbox):
     sandbox.python(
         """
