@@ -135,7 +135,8 @@ def _is_users_code(member: Any) -> bool:
         return True
     if type(function) is not FunctionType:
         return False
-    files = [link.__code__.co_filename for link in wrapt.wrapper_chain(function) if type(link) is FunctionType]
+    chain = wrapt.wrapper_chain(function) if vars(function) else [function]  # a judge's class is read at each call
+    files = [link.__code__.co_filename for link in chain if type(link) is FunctionType]
     return any(file != "<string>" and not is_library_file(file) for file in files)
 
 

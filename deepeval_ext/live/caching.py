@@ -6,6 +6,7 @@ row, under a fingerprint of the whole case, the metric's real configuration and 
 """
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -117,6 +118,12 @@ class CachedCase:
         entries: Entries | None = case.cache_entries if case else None
         stored = entries.read(entries.cache.keys.of_classifiers, "A classifier") if entries else None
         return [model.model_validate(entry) for entry in stored or ()]
+
+
+@functools.cache
+def blank_configuration() -> Any:
+    """DeepEval still builds the entries of its own cache. None is read or written, so they all share one key."""
+    return find("MetricConfiguration", "test_run.cache").model_construct()
 
 
 def look_up(metric: AnyMetric, entries: Entries) -> MetricData | None:

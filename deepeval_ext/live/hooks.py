@@ -14,7 +14,7 @@ from deepeval_ext.live import blocking, caching, context, extra, manager, measur
 from deepeval_ext.live.context import Batch, Case
 from deepeval_ext.live.instrument import instrument
 from deepeval_ext.metrics.objects import is_metric
-from deepeval_ext.patching import Args, Kwargs, argument, find, is_applied
+from deepeval_ext.patching import Args, Kwargs, argument, is_applied
 from deepeval_ext.stock import is_deepevals
 
 # A batch begins
@@ -166,7 +166,7 @@ def get_cached_test_case(_wrapped: Any, _instance: Any, _args: Args, _kwargs: Kw
 def create_metric_configuration(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
     """The key for DeepEval's own cache. It raises for an `evaluation_model` or `criteria` that is not a string."""
     if is_applied("cache"):
-        return find("MetricConfiguration", "test_run.cache").model_construct()
+        return caching.blank_configuration()
     return wrapped(outcomes.as_measured(argument(wrapped, args, kwargs, "metric"), None, None))
 
 

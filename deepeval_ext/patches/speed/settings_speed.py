@@ -4,16 +4,18 @@ Here the hash is reused for as long as the environment and that file are unchang
 """
 
 import os
+import sys
 from typing import Any
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, find
+from deepeval_ext.patching import Args, Kwargs, Patch, Seam
 
 _last: tuple[Any, Any, str] | None = None
 
 
 def _key_file_state() -> Any:
+    constants = sys.modules["deepeval.constants"]
     try:
-        stat = os.stat(f"{find('HIDDEN_DIR', 'constants')}/{find('KEY_FILE', 'constants')}")
+        stat = os.stat(f"{constants.HIDDEN_DIR}/{constants.KEY_FILE}")
     except OSError:
         return None
     return stat.st_ino, stat.st_mtime_ns, stat.st_size
