@@ -7,6 +7,7 @@ from deepeval_ext.cache.judges import judge_settings
 from deepeval_ext.metrics.configuration import OUTCOME, RUN_MODES
 from deepeval_ext.metrics.objects import attributes, is_metric
 from deepeval_ext.metrics.record import configuration_of, record_of
+from deepeval_ext.patching import applied
 from deepeval_ext.stock import ORIGIN, is_deepevals
 
 _FORMAT = 2
@@ -19,7 +20,8 @@ class BatchKeys:
     """The parts of a key, for one executor call. A part is None if it cannot be fingerprinted."""
 
     def __init__(self, metrics: list[Any], classifiers: list[Any], hyperparameters: list[Any], reads: bool) -> None:
-        self._run = fingerprint([_FORMAT, *(dict(each) for each in hyperparameters if each)], _prompt_text)
+        patches = " ".join(applied())  # some of them change scores
+        self._run = fingerprint([_FORMAT, patches, *(dict(each) for each in hyperparameters if each)], _prompt_text)
         # Each `assert_test` takes fingerprints, and DeepEval writes the cache by default. A metric that refers to a
         # whole dataset would make that slow for users who never read the cache.
         limits = LARGE if reads else SMALL

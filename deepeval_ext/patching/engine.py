@@ -51,6 +51,10 @@ def is_applied(name: str) -> bool:
     return name in _outcomes and _outcomes[name][0] in ("applied", "partial")
 
 
+def applied() -> list[str]:
+    return [name for name in _outcomes if is_applied(name)]
+
+
 def declared() -> list[Patch]:
     """Every patch, each after those that it needs."""
     patches: list[Patch] = import_module("deepeval_ext.patches").discover()

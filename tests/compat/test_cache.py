@@ -1,4 +1,4 @@
-"""The cache, through real runs. tests/caching/ has the fingerprint itself."""
+"""The cache, through real runs. tests/cache/ has the fingerprint itself."""
 
 import sqlite3
 from contextlib import closing
@@ -49,6 +49,14 @@ def test_a_hit_restores_the_result_and_is_marked(run_async):
         (False, -1, True),
     ]
     assert "cached" not in results(answers("a tea"), [metric])[0].extra
+
+
+def test_result_that_was_stored_with_a_patch_off_is_not_served_with_it_on():
+    with without("names"):
+        evaluate(answers("a tea"), [Logged("tea")])
+    assert measured() == ["q0"]
+    evaluate(answers("a tea"), [Logged("tea")], use_cache=True)
+    assert measured() == ["q0"]
 
 
 def test_an_argument_an_edit_and_a_global_each_miss(monkeypatch):
