@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deepeval_ext.results.building import build_run
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.reader import load_run
 from deepeval_ext.results.writer import write_run
 
@@ -108,7 +108,7 @@ def write(folder, size):
     for name, drop in [("before", 0), ("after", 0.2)]:
         cases = [case(number, drop) for number in range(size)]
         fields = {"run": {"id": name, "status": "complete"}, "hyperparameters": {"prompt": name}}
-        write_run(build_run(fields, [Case.model_validate(case) for case in cases]), folder / f"{name}.json")
+        write_run(build_run(fields, [SavedCase.model_validate(case) for case in cases]), folder / f"{name}.json")
     rows = load_run(folder / "after.json").records()
     labels = (f"{row['id']},{row['success'] != (row['case'] % 9 == 0)}\n" for row in rows if row["case"] <= 1000)
     (folder / "labels.csv").write_text("id,human\n" + "".join(labels), encoding="utf-8")

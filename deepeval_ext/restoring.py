@@ -12,16 +12,16 @@ from deepeval import test_case as stock
 from pydantic.alias_generators import to_snake
 
 from deepeval_ext.metrics.objects import per_class
-from deepeval_ext.results.case import Case, Turn
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.case import SavedCase, Turn
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.stock import ORIGIN
 
-_STAND_IN = re.compile(r"\*\*\*|<circular>|<too large>|<\w+ of shape \(")
+_PLACEHOLDER = re.compile(r"\*\*\*|<circular>|<too large>|<\w+ of shape \(")
 _CONTENT = ["input", "actual_output", "expected_output", "context", "retrieval_context", "metadata", "scenario"]
 _CONTENT += ["tools_called", "expected_tools", "expected_outcome"]
 
 
-def restore_cases(run: Run) -> list[Any]:
+def restore_cases(run: SavedRun) -> list[Any]:
     """A case that is not whole says so in its `comments`, and one warning counts them all."""
     restored, losses = [], Counter[str]()
     for case in run.cases:
@@ -34,7 +34,7 @@ def restore_cases(run: Run) -> list[Any]:
     return restored
 
 
-def _losses(case: Case) -> Iterator[str]:
+def _losses(case: SavedCase) -> Iterator[str]:
     if case.trace:
         yield "its trace's spans are not restored"
     if case.expectations_data:
@@ -42,11 +42,11 @@ def _losses(case: Case) -> Iterator[str]:
     if case.multimodal_input is not None:
         yield "its images are only their addresses"
     content = [*(getattr(case, name) for name in _CONTENT), *(turn.as_written() for turn in case.turns or ())]
-    if _STAND_IN.search(json.dumps(content, default=str)):
+    if _PLACEHOLDER.search(json.dumps(content, default=str)):
         yield "it holds *** or another stand-in for what was not saved"
 
 
-def _restored(case: Case, run: Run, lost: list[str]) -> Any:
+def _restored(case: SavedCase, run: SavedRun, lost: list[str]) -> Any:
     fields = _snake_case(case.model_extra or {}) | {name: getattr(case, name) for name in (*_CONTENT, "tags", "flaky")}
     fields |= _tools(fields) | {"name": case.given_name and case.name, "additional_metadata": case.metadata}
     labels = {each.name: each.expected_label for each in case.classifications or () if each.expected_label is not None}

@@ -5,18 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis.breakdown import break_down, name_runs
-from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
+from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
+from deepeval_ext.analysis.summaries.groups import name_runs
+from deepeval_ext.analysis.summaries.variants import group_runs
 from deepeval_ext.report import files, html, notebook
 from deepeval_ext.report.document import Document
 from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words
-from deepeval_ext.results import run as model
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage.finder import find_run
 
 
-class Run(model.Run):
+class Run(SavedRun):
     """One run: DeepEval's own JSON, with keys added and none renamed. It displays as its summary."""
 
     __slots__ = ("_path",)  # outside the model, so that one run read from two files is still equal to itself
@@ -55,9 +56,9 @@ class Run(model.Run):
 
     def _summary(self) -> Document:
         runs, cases = self._named()
-        return summary.document(break_down(cases), runs, Words())
+        return summary.document(group_runs(cases), runs, Words())
 
-    def _named(self) -> tuple[dict[str, model.Run], dict[str, list[RepeatedCase]]]:
+    def _named(self) -> tuple[dict[str, SavedRun], dict[str, list[RepeatedCase]]]:
         runs = name_runs({self._source: self})
         return runs, dict.fromkeys(runs, group_repeats(self))
 

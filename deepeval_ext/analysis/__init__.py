@@ -1,1 +1,1 @@
-"""Summaries, groups, the pairing of cases, and the two gates. Pure functions of loaded runs."""
+"""Pure functions of loaded runs, in a folder each for pairing, gates, summaries and labels."""

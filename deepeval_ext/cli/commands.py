@@ -9,14 +9,18 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis import gate, history, limits
-from deepeval_ext.analysis.agreement import measure_agreement
-from deepeval_ext.analysis.baseline import Baseline
-from deepeval_ext.analysis.breakdown import UnknownKeyError, break_down, name_runs
-from deepeval_ext.analysis.cases import group_repeats
-from deepeval_ext.analysis.gate import Rules as Rules
-from deepeval_ext.analysis.label_file import LabelFileError, holds_labels, read_labels
-from deepeval_ext.analysis.sampling import draw, population_of
+from deepeval_ext.analysis.gates import regression
+from deepeval_ext.analysis.gates.baseline import Baseline
+from deepeval_ext.analysis.gates.limits import check_limits
+from deepeval_ext.analysis.gates.regression import Comparison
+from deepeval_ext.analysis.gates.regression import Rules as Rules
+from deepeval_ext.analysis.labels.agreement import measure_agreement
+from deepeval_ext.analysis.labels.label_file import LabelFileError, holds_labels, read_labels
+from deepeval_ext.analysis.labels.sampling import draw, population_of
+from deepeval_ext.analysis.pairing.cases import group_repeats
+from deepeval_ext.analysis.summaries.groups import name_runs
+from deepeval_ext.analysis.summaries.trend import mark_changes, point_of
+from deepeval_ext.analysis.summaries.variants import UnknownKeyError, group_runs
 from deepeval_ext.cli.inputs import CommandError as CommandError
 from deepeval_ext.cli.inputs import find_baseline, find_metric, find_runs, read_limits, readable
 from deepeval_ext.report import files, html, json_data, page_review
@@ -32,7 +36,7 @@ from deepeval_ext.report.words import Words
 from deepeval_ext.results import merge as merging
 from deepeval_ext.results.reader import RunFileError, load_run
 from deepeval_ext.results.result_ids import metric_name
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import write_run
 from deepeval_ext.storage import finder
 from deepeval_ext.storage.folders import Home
@@ -72,7 +76,7 @@ def report(
         baseline = find_baseline(named_baseline, path, run, run_was_named=named == [path])
         comparison = _compare(baseline, run, rules)
     cases = {name: comparison.cases if comparison else group_repeats(run) for name, run in runs.items()}
-    trend = history.trend(history.point_of(file.name, run) for file, run in readable(past if len(past) > 1 else []))
+    trend = mark_changes(point_of(file.name, run) for file, run in readable(past if len(past) > 1 else []))
     agreed = measure_agreement(next(iter(found.values())), read_labels(labels)) if labels else None
     output = _prepare_page(output, [*found, *past, baseline and baseline.path, labels])
     html.write_page(Report(runs, cases, key, title, language, comparison, baseline, trend, agreed), output)
@@ -119,17 +123,17 @@ def compare(named_baseline: Path, named: Path | None, outputs: list[Path], rules
 def summary(named: list[Path], key: str | None, outputs: list[Path], language: str) -> None:
     found = find_runs(named)
     runs = name_runs(found)
-    breakdown = break_down({name: group_repeats(run) for name, run in runs.items()}, key)
-    document = partial(summary_wording.document, breakdown, runs)
-    _answer(document, partial(json_data.of_breakdown, breakdown, runs), outputs, found, language)
+    grouping = group_runs({name: group_repeats(run) for name, run in runs.items()}, key)
+    document = partial(summary_wording.document, grouping, runs)
+    _answer(document, partial(json_data.of_grouping, grouping, runs), outputs, found, language)
 
 
 def check(named: Path | None, rates: list[str], cost: float | None, errors: int, language: str) -> int:
     path, run = finder.find_run(named)
-    inspection = limits.inspect(run, group_repeats(run), read_limits(rates, cost, errors, _metrics_of(run)))
+    checked = check_limits(run, group_repeats(run), read_limits(rates, cost, errors, _metrics_of(run)))
     words = Words(language)
-    _print(limits_wording.document(inspection, path, words), words)
-    return _EXIT_CODES[inspection.verdict]
+    _print(limits_wording.document(checked, path, words), words)
+    return _EXIT_CODES[checked.verdict]
 
 
 def export(named: Path | None, output: Path, language: str) -> None:
@@ -157,7 +161,7 @@ def runs(folder: Path | None) -> None:
 
 
 def merge(named: list[Path], output: Path) -> None:
-    shards: dict[Path, Run] = {}
+    shards: dict[Path, SavedRun] = {}
     for path in named:
         found = dict(finder.load_runs(finder.run_files(path))) if path.is_dir() else {path: load_run(path)}
         if not found:
@@ -187,14 +191,14 @@ def _prepare_page(output: Path | None, inputs: list[Path | None]) -> Path:
     return output
 
 
-def _compare(baseline: Baseline, run: Run, rules: Rules) -> gate.Comparison:
+def _compare(baseline: Baseline, run: SavedRun, rules: Rules) -> Comparison:
     if rules.noisy:
         names = _metrics_of(run) | _metrics_of(baseline.run)
         rules = replace(rules, noisy=frozenset(find_metric(typed, names, "--noisy") for typed in sorted(rules.noisy)))
-    return gate.compare(baseline.run, run, rules)
+    return regression.compare(baseline.run, run, rules)
 
 
-def _metrics_of(run: Run) -> set[str]:
+def _metrics_of(run: SavedRun) -> set[str]:
     return {metric_name(result.name) for case in run.cases for _, result in case.results()}
 
 
@@ -220,7 +224,7 @@ def _print(document: Document, words: Words, fold: bool = True) -> None:
     print_document(document, words, fold=fold)
 
 
-def _say_what_went_wrong(run: Run) -> None:
+def _say_what_went_wrong(run: SavedRun) -> None:
     if run.info.status == "interrupted":
         _say(Words()("interrupted"))
     if run.failed_tests:

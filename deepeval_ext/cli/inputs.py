@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from deepeval_ext.analysis.baseline import Baseline, choose_baseline
-from deepeval_ext.analysis.limits import Limits
+from deepeval_ext.analysis.gates.baseline import Baseline, choose_baseline
+from deepeval_ext.analysis.gates.limits import RunLimits
 from deepeval_ext.report.text import one_line
 from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
 from deepeval_ext.results.result_ids import metric_name
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage import finder
 
 
@@ -19,8 +19,8 @@ class CommandError(Exception):
     """The command cannot be done as it was given."""
 
 
-def find_runs(named: list[Path]) -> dict[Path, Run]:
-    runs: dict[Path, Run] = {}
+def find_runs(named: list[Path]) -> dict[Path, SavedRun]:
+    runs: dict[Path, SavedRun] = {}
     for path, run in map(finder.find_run, named) if named else [finder.find_run(None)]:
         if any(map(path.samefile, runs)):
             raise CommandError(f"{path} is given twice")
@@ -28,7 +28,7 @@ def find_runs(named: list[Path]) -> dict[Path, Run]:
     return runs
 
 
-def find_baseline(named: Path, path: Path, run: Run, run_was_named: bool) -> Baseline:
+def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -> Baseline:
     """The run to compare the one at `path` with."""
     if not named.is_dir():
         found, earlier = finder.find_run(named)
@@ -47,7 +47,7 @@ def find_baseline(named: Path, path: Path, run: Run, run_was_named: bool) -> Bas
     raise CommandError(f"{named} holds no complete run from before {path}: name the baseline's file")
 
 
-def readable(paths: Iterable[Path]) -> Iterator[tuple[Path, Run]]:
+def readable(paths: Iterable[Path]) -> Iterator[tuple[Path, SavedRun]]:
     """For a list or a trend, which one damaged file should not hold up."""
     for path in paths:
         try:
@@ -67,10 +67,10 @@ def find_metric(typed: str, names: Collection[str], flag: str) -> str:
     raise CommandError(f"{flag} {typed}: the run has no such metric, only {', '.join(sorted(names)) or 'none'}")
 
 
-def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[str]) -> Limits:
+def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[str]) -> RunLimits:
     if cost is not None and not cost >= 0:
         raise CommandError(f"--max-cost {cost}: give an amount in dollars, such as 0.5")
-    limits = Limits(None if rates or cost is not None else 1.0, {}, cost, errors)
+    limits = RunLimits(None if rates or cost is not None else 1.0, {}, cost, errors)
     for text in rates:
         typed, has_metric, rate = text.rpartition("=")
         if not has_metric:

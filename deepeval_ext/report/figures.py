@@ -1,6 +1,6 @@
 """Numbers as text. None is rounded so far that it seems to contradict its verdict."""
 
-from deepeval_ext.analysis.stats import Change
+from deepeval_ext.analysis.pairing.t_test import MeanChange
 
 NOTHING = "–"
 
@@ -37,16 +37,16 @@ def money(cost: float | None, limit: float | None = None) -> str:
     return f"${cost:.{max(places_apart(cost, edge, 2 if cost >= 1 else 4) for edge in (0, limit))}f}"
 
 
-def score_change(change: Change | None) -> str:
+def score_change(change: MeanChange | None) -> str:
     return _difference(change, 1, "+.3f") if change else ""
 
 
-def pass_rate_change(change: Change | None) -> str:
+def pass_rate_change(change: MeanChange | None) -> str:
     """In points."""
     return _difference(change, 100, "+.1f") if change else ""
 
 
-def _difference(change: Change, unit: int, form: str) -> str:
+def _difference(change: MeanChange, unit: int, form: str) -> str:
     if change.interval is None:
         return format(unit * change.difference, form) if change.difference else "±0"
     difference, low, high = (format(unit * value, form) for value in (change.difference, *change.interval))

@@ -8,7 +8,7 @@ from deepeval_ext.report import markdown
 from deepeval_ext.report.document import Document
 from deepeval_ext.report.spreadsheet import write_csv
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import encode
 
 EXPORTS = (".csv", ".jsonl", ".md")
@@ -19,7 +19,7 @@ class OutputError(ValueError):
     """The file that was named is not one to write."""
 
 
-def write_export(run: Run, path: Path, language: str) -> None:
+def write_export(run: SavedRun, path: Path, language: str) -> None:
     if path.suffix.lower() == ".csv":
         write_csv(run, path)
     elif path.suffix.lower() == ".jsonl":

@@ -18,7 +18,7 @@ from deepeval_ext.report.words import LANGUAGES, Words, catalogue
 from deepeval_ext.results.writer import encode
 
 # They are joined into one module in this order, so each may use what those before it declare.
-_SCRIPTS = ["data", "words", "dom", "format", "text", "diff", "charts", "tally", "agreement", "overview", "trend"]
+_SCRIPTS = ["data", "words", "dom", "format", "text", "diff", "charts", "totals", "agreement", "overview", "trend"]
 _SCRIPTS += ["figures", "verdicts", "evidence", "list", "conversation", "trace", "detail", "search", "filter", "state"]
 _SCRIPTS += ["controls"]
 _ROWS_PER_BLOCK = 500  # a browser caps the length of one string, and a large run would pass the cap

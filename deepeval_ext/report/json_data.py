@@ -5,22 +5,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis.agreement import Agreement, Disagreement, MetricAgreement
-from deepeval_ext.analysis.baseline import Baseline
-from deepeval_ext.analysis.breakdown import Breakdown
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.changes import Movement
-from deepeval_ext.analysis.errors import error_of, errored_cases, verdict_of
-from deepeval_ext.analysis.gate import Comparison
-from deepeval_ext.analysis.groups import Group
-from deepeval_ext.analysis.settings import differences, hyperparameters_of
-from deepeval_ext.analysis.stats import Change
-from deepeval_ext.analysis.summary import MetricSummary, Tally, summarise, tally_cases
-from deepeval_ext.analysis.variants import Variant
+from deepeval_ext.analysis.gates.baseline import Baseline
+from deepeval_ext.analysis.gates.regression import Comparison
+from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.changes import Movement
+from deepeval_ext.analysis.pairing.t_test import MeanChange
+from deepeval_ext.analysis.summaries.groups import Group
+from deepeval_ext.analysis.summaries.totals import MetricSummary, Totals, summarise, totals_of_cases, verdict_of
+from deepeval_ext.analysis.summaries.variants import Grouping, Variant
 from deepeval_ext.report.wording import agreement as agreement_wording
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.named_values import differences, hyperparameters_of
+from deepeval_ext.results.run import SavedRun
 
 Data = dict[str, Any]
 
@@ -58,51 +56,50 @@ def of_comparison(comparison: Comparison, baseline: Baseline, after: Path) -> Da
     }
 
 
-def _run(run: Run) -> Data:
+def _run(run: SavedRun) -> Data:
     return {
         "verdict": verdict_of(run),
         "failed_tests": [{"name": test.name, "test": test.node_id, "error": test.error} for test in run.failed_tests],
         "errored": [
-            {"name": case.given_name, "input": case.question, "error": error_of(case)}
-            for case in errored_cases(run.cases)
+            {"name": case.given_name, "input": case.question, "error": case.first_error} for case in run.errored_cases
         ],
     }
 
 
-def of_breakdown(breakdown: Breakdown, runs: Mapping[str, Run]) -> Data:
+def of_grouping(grouping: Grouping, runs: Mapping[str, SavedRun]) -> Data:
     def name(group: Group) -> str:
-        value = "(none)" if group.value is None and breakdown.key else group.value
+        value = "(none)" if group.value is None and grouping.key else group.value
         parts = [] if value is None else [value]
-        parts += [", ".join(map("=".join, group.setting))] if group.setting else []
-        return " · ".join(parts) if parts else "(none)" if len(breakdown.groups) > 1 else "all"
+        parts += [", ".join(map("=".join, group.hyperparameters))] if group.hyperparameters else []
+        return " · ".join(parts) if parts else "(none)" if len(grouping.groups) > 1 else "all"
 
     def describe(group: Group, variant: Variant | None) -> Data:
         return {
             "name": name(group),
             "value": group.value,
             "hyperparameters": dict(group.cases[0].hyperparameters) if group.cases else {},
-            **_tally(tally_cases(group.cases)),
+            **_totals(totals_of_cases(group.cases)),
             "against": variant and name(variant.against),
             "verdict": variant and variant.standing,
             "metrics": [_metric(metric, variant) for metric in summarise(group.cases)],
         }
 
     return {
-        "by": breakdown.key,
-        "groups": [describe(group, breakdown.variants.get(group)) for group in breakdown.groups],
+        "by": grouping.key,
+        "groups": [describe(group, grouping.variants.get(group)) for group in grouping.groups],
         "runs": {name: _run(run) for name, run in runs.items()},
     }
 
 
-def _tally(tally: Tally) -> Data:
-    low, high = tally.interval or (None, None)
-    rate = {"pass_rate": tally.pass_rate, "low": low, "high": high}
-    return {"cases": tally.cases, "counts": tally.counts, **rate, "cost": tally.cost}
+def _totals(totals: Totals) -> Data:
+    low, high = totals.interval or (None, None)
+    rate = {"pass_rate": totals.pass_rate, "low": low, "high": high}
+    return {"cases": totals.cases, "counts": totals.counts, **rate, "cost": totals.cost}
 
 
 def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
     difference = None
-    if variant and (shift := variant.shifts.get(metric.name)):
+    if variant and (shift := variant.tests.get(metric.name)):
         difference = {
             **_change("pass_rate", shift.pass_rate),
             "score": _change("mean", shift.score),
@@ -111,10 +108,10 @@ def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
             "verdict": variant.standing_in(metric.name),
         }
     about = {"mean_score": metric.mean, "nothing_judged": metric.nothing_judged, "difference": difference}
-    return {"name": metric.name, **_tally(metric.tally), **about}
+    return {"name": metric.name, **_totals(metric.totals), **about}
 
 
-def _change(name: str, change: Change | None) -> Data:
+def _change(name: str, change: MeanChange | None) -> Data:
     low, high = (change and change.interval) or (None, None)
     return {name: change and change.difference, "low": low, "high": high}
 
@@ -148,7 +145,7 @@ def _metric_agreement(metric: MetricAgreement) -> Data:
 
 
 def _disagreement(wrong: Disagreement) -> Data:
-    result_id, case, place, result, _ = wrong.judged
+    result_id, case, step, result, _ = wrong.judged
     about = {"id": result_id, "name": case.given_name, "input": case.question, "output": case.answer}
     verdict = {"status": result.status, "score": result.score, "reason": result.reason}
-    return {**about, "step": place or None, **verdict, "note": wrong.note or None}
+    return {**about, "step": step or None, **verdict, "note": wrong.note or None}

@@ -9,7 +9,7 @@ from deepeval_ext.report import figures
 from deepeval_ext.report.document import MOST_ROWS, Block, Cell, Document, Table
 from deepeval_ext.report.wording import runs
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.text import printable
 
 LONGEST_COMMENT = 65_536  # on GitHub
@@ -58,9 +58,9 @@ def _inline(cell: Cell) -> str:
     return f"**{text}**" if cell.tone in ("strong", "bad") else text
 
 
-def result_lines(run: Run, words: Words) -> Iterator[str]:
+def result_lines(run: SavedRun, words: Words) -> Iterator[str]:
     """The table of `export`. What has no row in it, and would make it look better than the run, comes first."""
-    for block in runs.troubles({"": run}, words):
+    for block in runs.errors_and_interruptions({"": run}, words):
         yield from (f"{paragraph}\n" for paragraph in _block(block, words) if paragraph)
     yield from _heading_rows([words(f"column.{key}") for key in _RESULT_COLUMNS])
     for record in run.records():

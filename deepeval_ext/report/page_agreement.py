@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from deepeval_ext.analysis.agreement import Agreement, Disagreement, MetricAgreement
-from deepeval_ext.analysis.groups import CasesByRun
+from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
+from deepeval_ext.analysis.summaries.groups import CasesByRun
 from deepeval_ext.report.page_rows import positions
 from deepeval_ext.report.wording import agreement as wording
 from deepeval_ext.report.words import Words, in_each_language

@@ -3,10 +3,9 @@
 from functools import cache
 from typing import Any
 
-from deepeval_ext.analysis.breakdown import Breakdown, break_down
-from deepeval_ext.analysis.changes import CasePair
-from deepeval_ext.analysis.groups import CasesByRun, Group, keys_worth_grouping_by
-from deepeval_ext.analysis.variants import Variant
+from deepeval_ext.analysis.pairing.changes import CasePair
+from deepeval_ext.analysis.summaries.groups import CasesByRun, Group, keys_worth_grouping_by
+from deepeval_ext.analysis.summaries.variants import Grouping, Variant, group_runs
 from deepeval_ext.report.page_rows import positions
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words, in_each_language
@@ -23,15 +22,15 @@ def groupings(runs: CasesByRun, key: str | None) -> list[Data]:
     rows = positions(runs)
     keys = dict.fromkeys([plain if key is None else key, plain, *offered])
     pair = cache(CasePair)  # every key pairs the same cases of two variants again
-    return [_grouping(break_down(runs, each, pair), rows) for each in keys]
+    return [_grouping(group_runs(runs, each, pair), rows) for each in keys]
 
 
-def _grouping(breakdown: Breakdown, rows: dict[int, int]) -> Data:
-    names = in_each_language(lambda words: summary.names_of(breakdown, words))
+def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
+    names = in_each_language(lambda words: summary.names_of(grouping, words))
     groups = list(names["en"])
 
     def describe(group: Group) -> Data:
-        variant = breakdown.variants.get(group)
+        variant = grouping.variants.get(group)
         return {
             "name": {language: named[group] for language, named in names.items()},
             "cases": [[rows[id(repeat)] for repeat in case.repeats] for case in group.cases],
@@ -39,13 +38,13 @@ def _grouping(breakdown: Breakdown, rows: dict[int, int]) -> Data:
         }
 
     def texts(words: Words) -> Data:
-        return {"standings": summary.standings(breakdown, words), "legend": summary.legend(breakdown, words)}
+        return {"standings": summary.standings(grouping, words), "legend": summary.legend(grouping, words)}
 
     return {
-        "key": breakdown.key or "",
+        "key": grouping.key or "",
         "groups": [describe(group) for group in groups],
-        "left_out": len(breakdown.groups) - len(groups),
-        "texts": in_each_language(texts) if breakdown.variants else None,
+        "left_out": len(grouping.groups) - len(groups),
+        "texts": in_each_language(texts) if grouping.variants else None,
     }
 
 
@@ -59,7 +58,7 @@ def _variant(variant: Variant, rows: dict[int, int]) -> Data:
 
     return {
         "standing": variant.standing.replace(" ", "_"),
-        "shifts": [shift(metric) for metric in variant.shifts],
+        "shifts": [shift(metric) for metric in variant.tests],
         # The row of the first's case, that of this variant's, and the metrics whose verdicts differ.
         "pairs": [
             (rows[id(pair.before.first)], rows[id(pair.after.first)], [new.name for _, new in pair.flipped])

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from deepeval_ext.analysis.agreement import Agreement
-from deepeval_ext.analysis.baseline import Baseline
-from deepeval_ext.analysis.errors import verdict_of
-from deepeval_ext.analysis.gate import Comparison
-from deepeval_ext.analysis.groups import CasesByRun
-from deepeval_ext.analysis.history import Point
-from deepeval_ext.analysis.settings import hyperparameters_of
-from deepeval_ext.analysis.summary import summarise
+from deepeval_ext.analysis.gates.baseline import Baseline
+from deepeval_ext.analysis.gates.regression import Comparison
+from deepeval_ext.analysis.labels.agreement import Agreement
+from deepeval_ext.analysis.summaries.groups import CasesByRun
+from deepeval_ext.analysis.summaries.totals import summarise, verdict_of
+from deepeval_ext.analysis.summaries.trend import TrendPoint
 from deepeval_ext.report.page_agreement import agreement_section
 from deepeval_ext.report.page_groups import groupings
 from deepeval_ext.report.text import one_line
-from deepeval_ext.report.wording import gate, settings
+from deepeval_ext.report.wording import gate
+from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
 from deepeval_ext.report.words import Words, in_each_language
-from deepeval_ext.results.run import Run, RunInfo
+from deepeval_ext.results.named_values import hyperparameters_of
+from deepeval_ext.results.run import RunInfo, SavedRun
 
 Data = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Report:
-    runs: dict[str, Run]
+    runs: dict[str, SavedRun]
     cases: CasesByRun
     key: str | None = None
     """What to group by when the page opens."""
@@ -34,7 +34,7 @@ class Report:
     """None leaves it to the browser."""
     comparison: Comparison | None = None
     baseline: Baseline | None = None
-    trend: Sequence[Point] = ()
+    trend: Sequence[TrendPoint] = ()
     agreement: Agreement | None = None
 
 
@@ -56,7 +56,7 @@ def overview(report: Report) -> Data:
     }
 
 
-def _run(name: str, run: Run) -> Data:
+def _run(name: str, run: SavedRun) -> Data:
     return {
         "name": name,
         "identifier": run.identifier,
@@ -96,14 +96,16 @@ def _gate(comparison: Comparison, baseline: Baseline) -> Data:
     }
 
 
-def _point(point: Point) -> Data:
+def _point(point: TrendPoint) -> Data:
     def changes(words: Words) -> list[str]:
         return [
-            settings.change(words(f"trend.{kind}", name=name), *values, words)
+            hyperparameter_wording.change(words(f"trend.{kind}", name=name), *values, words)
             for (kind, name), values in point.changes.items()
         ]
 
-    names = settings.setting_names([setting for setting, _, _ in point.variants], Words())
+    names = hyperparameter_wording.hyperparameter_names(
+        [hyperparameters for hyperparameters, _, _ in point.variants], Words()
+    )
     return {
         "name": point.identifier or point.file,
         **_about(point.info),
@@ -117,9 +119,9 @@ def _point(point: Point) -> Data:
         "variants": [
             {
                 "name": name,
-                "tally": asdict(tally),
-                "metrics": [{"name": each.name, "mean": each.mean, **asdict(each.tally)} for each in metrics],
+                "totals": asdict(totals),
+                "metrics": [{"name": each.name, "mean": each.mean, **asdict(each.totals)} for each in metrics],
             }
-            for name, (_, tally, metrics) in zip(names, point.variants, strict=True)
+            for name, (_, totals, metrics) in zip(names, point.variants, strict=True)
         ],
     }

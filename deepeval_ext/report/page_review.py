@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from deepeval_ext.analysis.label_file import Label
-from deepeval_ext.analysis.sampling import JudgedResult
+from deepeval_ext.analysis.labels.label_file import Label
+from deepeval_ext.analysis.labels.sampling import JudgedResult
 from deepeval_ext.report import spreadsheet
 from deepeval_ext.report.page_rows import case_without_verdicts, step_without_verdicts
 from deepeval_ext.report.text import one_line
@@ -14,7 +14,7 @@ from deepeval_ext.results.case import MetricResult
 from deepeval_ext.results.result_ids import is_about_the_judge, spans_by_result
 
 Data = dict[str, Any]
-_SAY_NOTHING = ("name", "reply", "evaluation_params")
+_UNINFORMATIVE_PARAMS = ("name", "reply", "evaluation_params")
 _LOGGED_CRITERIA = re.compile(r"Criteria:\n(.*?)\s*\nEvaluation Steps:", re.DOTALL)
 
 
@@ -47,17 +47,17 @@ def _item(metric: str, judged: JudgedResult) -> Data:
     return {
         "id": judged.id,
         "metric": metric,
-        "place": judged.place,
+        "step": judged.step,
         "asks": _asks(judged.result),
         "case": case_without_verdicts(case),
-        "step": span and step_without_verdicts(span),
-        "cells": [spreadsheet.cell(text) for text in (metric, judged.place, case.question, case.answer)],
+        "span": span and step_without_verdicts(span),
+        "cells": [spreadsheet.cell(text) for text in (metric, judged.step, case.question, case.answer)],
     }
 
 
 def _asks(result: MetricResult) -> Data:
     """What the run records of the question. The judge's prompts will not do: only a failure has them."""
-    asks = {k: v for k, v in result.params.items() if not (k in _SAY_NOTHING or is_about_the_judge(k))}
+    asks = {k: v for k, v in result.params.items() if not (k in _UNINFORMATIVE_PARAMS or is_about_the_judge(k))}
     if not asks and (logged := _LOGGED_CRITERIA.match(result.verbose_logs or "")) and logged[1] != "None":
         asks["criteria"] = logged[1]  # all that a stock file has of a G-Eval's question
     if result.extra and (expected := result.extra.get("expectedLabel")) is not None:

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.analysis.changes import CasePair, has_fallen
-from deepeval_ext.analysis.gate import Comparison
-from deepeval_ext.analysis.groups import CasesByRun
+from deepeval_ext.analysis.gates.regression import Comparison
+from deepeval_ext.analysis.pairing.changes import CasePair, has_fallen
+from deepeval_ext.analysis.summaries.groups import CasesByRun
 from deepeval_ext.report.figures import places_apart
 from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import in_each_language
 from deepeval_ext.results.captions import hints
-from deepeval_ext.results.case import Case, DerivedResult, MetricResult, Span
+from deepeval_ext.results.case import DerivedResult, MetricResult, SavedCase, Span
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.record import Record
 from deepeval_ext.results.result_ids import metric_name
+from deepeval_ext.results.saved_object import SavedObject
 
 Data = dict[str, Any]
 # The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.
@@ -55,9 +55,9 @@ def positions(runs: CasesByRun) -> dict[int, int]:
     return {id(repeat): position for position, repeat in enumerate(repeats)}
 
 
-def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
+def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
     captioned = case.captioned_results()
-    results = {id(result): _result(result, caption, place) for caption, place, result in captioned}
+    results = {id(result): _result(result, caption, step) for caption, step, result in captioned}
     for key in changes.keys() & results.keys() if changes else ():
         results[key] |= changes[key]
     if any(result.extra and caption != result.name for caption, _, result in captioned):
@@ -68,14 +68,14 @@ def _row(case: Case, number: int, changes: dict[int, Data]) -> Data:
         data["pytest"] = _fields(case.pytest) | {"name": unescaped(case.pytest.node_id)}
     for pair_number, pair in enumerate(case.turn_pairs or (), 1):  # the page numbers messages, and not pairs of them
         for result in pair.metrics_data or ():
-            results[id(result)] |= {"place": None, "turn": 2 * pair_number}
+            results[id(result)] |= {"step": None, "turn": 2 * pair_number}
     if case.trace:
         order = {key: position for position, key in enumerate(results)}
         data["trace"] = [_step(span, depth, order) for span, depth in case.trace.tree()]
     return {"title": case.given_name, "number": number, "case": data, "results": list(results.values())}
 
 
-def _texts(case: Case) -> Data:
+def _texts(case: SavedCase) -> Data:
     data = _fields(case)
     for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
         if text and text[0] == "{":
@@ -85,19 +85,19 @@ def _texts(case: Case) -> Data:
     return data
 
 
-def case_without_verdicts(case: Case) -> Data:
+def case_without_verdicts(case: SavedCase) -> Data:
     data = {key: value for key, value in _texts(case).items() if key in _JUDGED}
     return data | {"trace": case.trace and [step_without_verdicts(span, depth) for span, depth in case.trace.tree()]}
 
 
-def _result(result: MetricResult, caption: str, place: str) -> Data:
+def _result(result: MetricResult, caption: str, step: str) -> Data:
     data = result.__dict__.copy()  # with its nulls: there are too many results to sift each
     data["other"] = result.__pydantic_extra__ or None
     data["name"], data["status"] = metric_name(result.name), result.status
     if caption != result.name:
-        data["label"] = data["name"] + caption.removeprefix(result.name)
-    if place:
-        data["place"] = place
+        data["caption"] = data["name"] + caption.removeprefix(result.name)
+    if step:
+        data["step"] = step
     if type(result) is DerivedResult and result.extra and ("label" in result.extra or "expectedLabel" in result.extra):
         data["classified"] = data.pop("extra")
     score, threshold = result.score, result.threshold
@@ -108,8 +108,8 @@ def _result(result: MetricResult, caption: str, place: str) -> Data:
 
 def _add_hints(captioned: list[tuple[str, str, MetricResult]], results: dict[int, Data]) -> None:
     namesakes: dict[tuple[str, str], list[MetricResult]] = {}
-    for _, place, result in captioned:
-        namesakes.setdefault((place, result.name), []).append(result)
+    for _, step, result in captioned:
+        namesakes.setdefault((step, result.name), []).append(result)
     for members in (members for members in namesakes.values() if len(members) > 1):
         for result, hint in zip(members, hints([result.params for result in members]), strict=True):
             results[id(result)]["hint"] = hint
@@ -147,7 +147,7 @@ def _against_baseline(pair: CasePair, repeat: int) -> Data:
     return {"change": pair.movement, "before": earlier}
 
 
-def _fields(record: Record) -> Data:
+def _fields(record: SavedObject) -> Data:
     """A record's keys, less those that are null or false. Those that this release does not know go under `other`."""
     known = {
         key: value

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.text import printable
 
 LONGEST_CELL = 32_000  # Excel holds 32,767 characters in a cell, and spills any more over the next rows
@@ -15,7 +15,7 @@ MOST_COLUMNS = 200  # or a metric whose keys differ in every case would make the
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the full-width signs too
 
 
-def write_csv(run: Run, path: Path) -> None:
+def write_csv(run: SavedRun, path: Path) -> None:
     rows = run.rows()
     uses = Counter(column for row in rows for column in row)
     common = {column for column, _ in uses.most_common(MOST_COLUMNS)}

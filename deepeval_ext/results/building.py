@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from deepeval_ext.results.case import SPAN_KINDS, Case, DerivedResult, MetricResult
-from deepeval_ext.results.run import SCHEMA_VERSION, FailedTest, Run, unexplained
+from deepeval_ext.results.case import SPAN_KINDS, DerivedResult, MetricResult, SavedCase
+from deepeval_ext.results.run import SCHEMA_VERSION, FailedTest, SavedRun, unexplained
 
 
 def build_run(
-    fields: Mapping[str, Any], cases: list[Case], superseded: Sequence[Case] = (), failures: Iterable[FailedTest] = ()
-) -> Run:
+    fields: Mapping[str, Any],
+    cases: list[SavedCase],
+    superseded: Sequence[SavedCase] = (),
+    failures: Iterable[FailedTest] = (),
+) -> SavedRun:
     """`fields` are the run's own keys, as the file spells them. The cases become the run's, and may be changed."""
     for case in (*cases, *superseded):
         if not case.hyperparameters or case.hyperparameters == fields.get("hyperparameters"):
             case.__dict__["hyperparameters"] = None
             case.model_fields_set.discard("hyperparameters")
-    run = Run.model_validate(
+    run = SavedRun.model_validate(
         {
             "schemaVersion": SCHEMA_VERSION,
             **fields,
@@ -31,7 +34,7 @@ def build_run(
     return run
 
 
-def _totals(cases: list[Case]) -> dict[str, Any]:
+def _totals(cases: list[SavedCase]) -> dict[str, Any]:
     by_metric: dict[str, Any] = {}
     by_span: dict[str, dict[str, dict[str, Any]]] = {kind: {} for kind in SPAN_KINDS}
     for case in cases:

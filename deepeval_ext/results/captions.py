@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from deepeval_ext.results.record import as_text
+from deepeval_ext.results.saved_object import as_text
 
 _CONTAINS = "Contains"
 _LONGEST_VALUE = 60

@@ -8,14 +8,14 @@ from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
 from deepeval_ext.results.captions import captions, needs_captions
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.record import Number, Record, Text, as_text
+from deepeval_ext.results.saved_object import Number, SavedObject, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
 SPAN_KINDS = ("agent", "tool", "retriever", "llm", "base")
 _GENERATED_NAME = re.compile(r"(conversational_)?test_case_(\d+|None)")
 
 
-class MetricResult(Record):
+class MetricResult(SavedObject):
     """One metric's measurement of one case, span or turn."""
 
     name: str = Field(validation_alias=AliasChoices("name", "metric"))
@@ -59,13 +59,13 @@ class DerivedResult(MetricResult):
     """A verdict that the file holds outside `metricsData`, in the form of a metric's result."""
 
 
-class Measured(Record):
+class WithResults(SavedObject):
     metrics_data: list[MetricResult] | None = Field(
         default=None, validation_alias=AliasChoices("metricsData", "metricsMetadata")
     )
 
 
-class Span(Measured):
+class Span(WithResults):
     """One step of a trace."""
 
     uuid: str | None = None
@@ -80,7 +80,7 @@ class Span(Measured):
     error: Text = None
 
 
-class Trace(Measured):
+class Trace(WithResults):
     """The steps that produced a case's output. Its `metricsData` repeats the case's."""
 
     status: str | None = None
@@ -118,7 +118,7 @@ class Trace(Measured):
         return list(placed.values())
 
 
-class Turn(Record):
+class Turn(SavedObject):
     """One message of a conversation."""
 
     role: str
@@ -127,7 +127,7 @@ class Turn(Record):
     tools_called: list[Any] | None = None
 
 
-class TurnPair(Measured):
+class TurnPair(WithResults):
     """A message and its reply, as DeepEval 2 and earlier save a conversation."""
 
     input: Text = None
@@ -143,7 +143,7 @@ class TurnPair(Measured):
         ]
 
 
-class Expectations(Record):
+class Expectations(SavedObject):
     """The verdicts on a case's `expectations`, which DeepEval 4 saves apart from its metrics."""
 
     success: bool | None = None
@@ -160,7 +160,7 @@ class Expectations(Record):
         return DerivedResult.model_validate({"name": "Expectations", "threshold": 1.0, "extra": extra, **fields})
 
 
-class Classification(Record):
+class Classification(SavedObject):
     """A label that a classifier gave a case. One that gives several has an entry for each, with the same verdict."""
 
     name: str
@@ -180,7 +180,7 @@ class Classification(Record):
         return DerivedResult.model_validate(fields | {"extra": {k: v for k, v in extra.items() if v is not None}})
 
 
-class PytestItem(Record):
+class PytestItem(SavedObject):
     """The test that measured a case."""
 
     node_id: str
@@ -189,7 +189,7 @@ class PytestItem(Record):
     params: dict[str, Any] | None = Field(default=None, description="The test's parameters; an object is its name.")
 
 
-class Case(Measured):
+class SavedCase(WithResults):
     """A single-turn case, or a conversation, which has `turns`."""
 
     model_config = ConfigDict(json_schema_extra={"required": ["status"]})
@@ -228,7 +228,7 @@ class Case(Measured):
     multimodal_actual_output: list[Any] | None = None
 
     @model_validator(mode="after")
-    def _fill_in_for_older_files(self) -> "Case":
+    def _fill_in_for_older_files(self) -> "SavedCase":
         # Written to __dict__, these do not count as set, so a dump gives back only the keys that the file had.
         if self.additional_metadata is not None and self.metadata is None:
             self.__dict__["metadata"] = self.additional_metadata
@@ -273,6 +273,22 @@ class Case(Measured):
         return found
 
     @property
+    def is_error(self) -> bool:
+        """Whether the app or a metric raised, or stock saved a metric that never finished. Not so if it is flaky."""
+        if self.flaky or self.status == "passed":
+            return False
+        return self.status == "errored" or any(
+            result.success is False and result.status == "unjudged" and not result.flaky for _, result in self.results()
+        )
+
+    @property
+    def first_error(self) -> str | None:
+        """The first cause that the case, its results or its steps give."""
+        spans = self.trace.spans if self.trace else []
+        causes = [self.error, *(result.error for _, result in self.results()), *(span.error for span in spans)]
+        return next(filter(None, causes), None)
+
+    @property
     def cost(self) -> float | None:
         """What all its results cost. Stock's `evaluationCost` leaves out those on spans."""
         costs = [result.evaluation_cost for _, result in self.results() if result.evaluation_cost is not None]
@@ -282,13 +298,13 @@ class Case(Measured):
         """`results()`, each preceded by a caption that tells it from its namesakes in the same place."""
         found = self.results()
         if not needs_captions([result.name for _, result in found]):
-            return [(result.name, place, result) for place, result in found]
-        places: dict[str, list[MetricResult]] = {}
-        for place, result in found:
-            places.setdefault(place, []).append(result)
+            return [(result.name, step, result) for step, result in found]
+        steps: dict[str, list[MetricResult]] = {}
+        for step, result in found:
+            steps.setdefault(step, []).append(result)
         return [
-            (caption, place, result)
-            for place, results in places.items()
+            (caption, step, result)
+            for step, results in steps.items()
             for caption, result in zip(captions([(r.name, r.params) for r in results]), results, strict=True)
         ]
 
@@ -314,6 +330,9 @@ class Case(Measured):
     def answer(self) -> str:
         """The output, or a conversation's assistant turns, one to a line."""
         return "\n".join(self.said_by("assistant")) if self.turns else self.actual_output or ""
+
+
+Case = SavedCase  # the name under which live/ imports it
 
 
 def _parts_as_text(parts: list[Any]) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from deepeval_ext.results.building import build_run
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.reader import time_saved
-from deepeval_ext.results.run import FailedTest, Run
+from deepeval_ext.results.run import FailedTest, SavedRun
 
 _CASE_FIELDS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "failed_tests"}
 _TOTALS = {"metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
@@ -23,8 +23,8 @@ class MergeError(ValueError):
 
 
 @dataclass(frozen=True)
-class Merged:
-    run: Run
+class MergeOutcome:
+    run: SavedRun
     replaced: int
     """Cases that a later shard measured again."""
     withdrawn: int
@@ -36,20 +36,20 @@ class Merged:
 class _Shard(NamedTuple):
     """What counts of one run."""
 
-    run: Run
-    cases: list[Case]
+    run: SavedRun
+    cases: list[SavedCase]
     failures: list[FailedTest]
 
 
-def merge(shards: Mapping[Path, Run]) -> Merged:
+def merge(shards: Mapping[Path, SavedRun]) -> MergeOutcome:
     _refuse_mixed_commits(shards)
     # The latest first. A merged run comes before the shard that it ends with.
     runs = [run for _, run in sorted(shards.items(), key=lambda shard: _recency(*shard))][::-1]
-    owners: dict[Hashable, Run] = {}
-    known: dict[Hashable, list[Case]] = {}
+    owners: dict[Hashable, SavedRun] = {}
+    known: dict[Hashable, list[SavedCase]] = {}
     later_tests: dict[str, _LaterTests] = defaultdict(_LaterTests)
     kept: list[_Shard] = []
-    superseded: list[tuple[Run, Case]] = []
+    superseded: list[tuple[SavedRun, SavedCase]] = []
     replaced = withdrawn = copies = 0
     for run in runs:
         fresh = _not_yet_known(run, known)
@@ -75,7 +75,7 @@ def merge(shards: Mapping[Path, Run]) -> Merged:
         if counted or failures or not (run.cases or run.failed_tests):
             kept.insert(0, _Shard(run, counted, failures))
         later.add(run)
-    return Merged(_joined(kept, superseded, runs[::-1]), replaced, withdrawn, copies)
+    return MergeOutcome(_joined(kept, superseded, runs[::-1]), replaced, withdrawn, copies)
 
 
 @dataclass
@@ -86,7 +86,7 @@ class _LaterTests:
     failed: set[str] = field(default_factory=set)
     was_complete: bool = False
 
-    def add(self, run: Run) -> None:
+    def add(self, run: SavedRun) -> None:
         failed = {test.node_id for test in run.failed_tests} - self.ran
         self.failed |= failed
         self.ran |= failed | {node for case in run.cases if case.pytest for node in _with_parents(case.pytest.node_id)}
@@ -98,18 +98,18 @@ def _with_parents(node_id: str) -> list[str]:
     return [node_id, *(node_id[: separator.start()] for separator in re.finditer("::|/", node_id.partition("[")[0]))]
 
 
-def _recency(path: Path, run: Run) -> tuple[datetime, bool]:
+def _recency(path: Path, run: SavedRun) -> tuple[datetime, bool]:
     return run.info.finished_at or run.info.started_at or time_saved(path), bool(run.info.merged_from)
 
 
-def _refuse_mixed_commits(shards: Mapping[Path, Run]) -> None:
+def _refuse_mixed_commits(shards: Mapping[Path, SavedRun]) -> None:
     commits = {run.info.git.commit: path for path, run in shards.items() if run.info.git}
     if len(commits) > 1:
         first, second, *_ = (f"{path} ({commit[:8]})" for commit, path in commits.items())
         raise MergeError(f"{first} and {second} are from different commits, so they are not shards of one run")
 
 
-def _not_yet_known(run: Run, known: dict[Hashable, list[Case]]) -> set[int]:
+def _not_yet_known(run: SavedRun, known: dict[Hashable, list[SavedCase]]) -> set[int]:
     """The IDs of the run's cases that are no copies of those in `known`, to which they are then added."""
     keyed = [((_key(run, case), _outcome(case)), case) for case in run.cases + run.superseded_test_cases]
     fresh = [(key, case) for key, case in keyed if not any(_same(case, other) for other in known.get(key, ()))]
@@ -118,15 +118,15 @@ def _not_yet_known(run: Run, known: dict[Hashable, list[Case]]) -> set[int]:
     return {id(case) for _, case in fresh}
 
 
-def _outcome(case: Case) -> Hashable:
+def _outcome(case: SavedCase) -> Hashable:
     return case.answer, case.order, case.run_duration, *((result.score, result.reason) for _, result in case.results())
 
 
-def _identify(run: Run) -> list[tuple[Hashable, Case]]:
+def _identify(run: SavedRun) -> list[tuple[Hashable, SavedCase]]:
     cases = run.cases
     keys = [_key(run, case) for case in cases]
     uses = Counter(keys)
-    identified: list[tuple[Hashable, Case]] = []
+    identified: list[tuple[Hashable, SavedCase]] = []
     for key, case in zip(keys, cases, strict=True):
         # Where the key is too weak to tell a retry from another case, only the same output makes it the same case.
         if case.question:
@@ -137,19 +137,19 @@ def _identify(run: Run) -> list[tuple[Hashable, Case]]:
     return identified
 
 
-def _key(run: Run, case: Case) -> Hashable:
+def _key(run: SavedRun, case: SavedCase) -> Hashable:
     # A test that crashed has no metrics, and its retry has them: they tell cases apart only outside pytest.
     source = case.pytest.node_id if case.pytest else repr([(r.name, r.params) for _, r in case.results()])
     setting = repr((case.context, case.scenario, sorted(run.hyperparameters_of(case).items())))
     return source, case.given_name, case.question, case.expected_output, setting
 
 
-def _same(case: Case, other: Case) -> bool:
+def _same(case: SavedCase, other: SavedCase) -> bool:
     """Whether two cases with one key are copies. Merging may have moved their hyperparameters."""
     return case.__dict__ | {"hyperparameters": None} == other.__dict__ | {"hyperparameters": None}
 
 
-def _joined(kept: list[_Shard], superseded: list[tuple[Run, Case]], given: list[Run]) -> Run:
+def _joined(kept: list[_Shard], superseded: list[tuple[SavedRun, SavedCase]], given: list[SavedRun]) -> SavedRun:
     runs = [shard.run for shard in kept]
     shared = _agreed([run.hyperparameters or {} for run in runs], in_all=True)
     own_fields = _CASE_FIELDS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
@@ -160,7 +160,7 @@ def _joined(kept: list[_Shard], superseded: list[tuple[Run, Case]], given: list[
         **({"hyperparameters": shared} if shared else {}),
     }
 
-    def moved(run: Run, case: Case) -> Case:
+    def moved(run: SavedRun, case: SavedCase) -> SavedCase:
         return case.model_copy(update={"hyperparameters": run.hyperparameters_of(case)})
 
     counted = [moved(run, case) for run, cases, _ in kept for case in cases]
@@ -168,7 +168,7 @@ def _joined(kept: list[_Shard], superseded: list[tuple[Run, Case]], given: list[
     return build_run(fields, counted, [moved(run, case) for run, case in superseded], failures)
 
 
-def _info(runs: list[Run], given: list[Run]) -> dict[str, Any]:
+def _info(runs: list[SavedRun], given: list[SavedRun]) -> dict[str, Any]:
     infos = [run.info for run in runs]
     times = {
         "startedAt": min((info.started_at for info in infos if info.started_at), default=None),
@@ -189,7 +189,7 @@ def _info(runs: list[Run], given: list[Run]) -> dict[str, Any]:
     }
 
 
-def _times(run: Run) -> dict[str, Any]:
+def _times(run: SavedRun) -> dict[str, Any]:
     return run.info.model_dump(mode="json", by_alias=True, exclude_unset=True, include={"started_at", "finished_at"})
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from deepeval_ext.results.run import SCHEMA_VERSION, Run
+from deepeval_ext.results.run import SCHEMA_VERSION, SavedRun
 
 MAX_BYTES = 4 * 10**9
 MAX_DEPTH = 200
@@ -28,7 +28,7 @@ class NotARunError(RunFileError):
     """A sound JSON file that holds something else."""
 
 
-def load_run(path: str | os.PathLike[str]) -> Run:
+def load_run(path: str | os.PathLike[str]) -> SavedRun:
     """Read a run file. Raises `RunFileError`, a `ValueError`, if it is missing, damaged or not a run."""
     path = Path(path)
     document = _unwrap(_parse(path), path)
@@ -37,7 +37,7 @@ def load_run(path: str | os.PathLike[str]) -> Run:
         status = "interrupted" if path.name.endswith("temp_test_run_data.json") else "complete"
         document["run"] = {"status": status, **({"finishedAt": time} if (time := time_in_name(path)) else {})}
     try:
-        return Run.model_validate(document)
+        return SavedRun.model_validate(document)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])

@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from deepeval_ext.results.case import Case, MetricResult, Span
+from deepeval_ext.results.case import MetricResult, SavedCase, Span
 
 SETTINGS = frozenset({"threshold", "model", "strict_mode", "async_mode", "verbose_mode", "include_reason", "flaky"})
 """The params, shared by most metrics, that say how one judges and not what it looks for."""
@@ -27,22 +27,22 @@ def metric_name(name: str) -> str:
     return _OLDER_SUFFIX.sub(r" [\1]", name)
 
 
-def result_ids(case: Case, results: list[tuple[str, MetricResult]]) -> list[str]:
+def result_ids(case: SavedCase, results: list[tuple[str, MetricResult]]) -> list[str]:
     """An ID for each of a case's `results()`. It starts with a letter, so that no spreadsheet takes it for a number."""
     content, spans = _encode(_content(case)), spans_by_result(case)
     seen: dict[tuple[int, str], int] = {}
     ids = []
-    for place, result in results:
+    for step, result in results:
         span = spans.get(id(result))
-        step = [place, span.input, span.output] if span else place
-        question = _encode([step, metric_name(result.name), subject_of(result.params)])
+        judged = [step, span.input, span.output] if span else step
+        question = _encode([judged, metric_name(result.name), subject_of(result.params)])
         # Namesakes that nothing else tells apart, as in a stock file, go by their order.
         number = seen[id(span), question] = seen.get((id(span), question), 0) + 1
         ids.append("r" + sha256(f"{content}{question}{number}".encode()).hexdigest()[:16])
     return ids
 
 
-def spans_by_result(case: Case) -> dict[int, Span]:
+def spans_by_result(case: SavedCase) -> dict[int, Span]:
     """The span that each result measured, by the result's Python `id`."""
     return {id(result): span for span in case.trace.spans for result in span.metrics_data or ()} if case.trace else {}
 
@@ -73,7 +73,7 @@ def _without_tuning(value: Any) -> Any:
     return value
 
 
-def _content(case: Case) -> list[Any]:
+def _content(case: SavedCase) -> list[Any]:
     """Only what a case keeps when it is judged again, in one form whichever DeepEval saved it."""
     turns = [[t.role, t.content or "", t.retrieval_context or [], _calls(t.tools_called)] for t in case.turns or ()]
     texts = [case.input, case.actual_output, case.expected_output, case.scenario, case.expected_outcome]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.result_ids import result_ids
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
@@ -13,12 +13,12 @@ _SPREAD |= {"extra.breakdown", "extra.evidence", "extra.judge"}
 
 
 def records(
-    cases: list[Case], run_id: str | None, hyperparameters_of: Callable[[Case], dict[str, Any]]
+    cases: list[SavedCase], run_id: str | None, hyperparameters_of: Callable[[SavedCase], dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(cases, 1):
         captioned = case.captioned_results()
-        ids = result_ids(case, [(place, result) for _, place, result in captioned])
-        for result_id, (caption, place, result) in zip(ids, captioned, strict=True):
+        ids = result_ids(case, [(step, result) for _, step, result in captioned])
+        for result_id, (caption, step, result) in zip(ids, captioned, strict=True):
             params = result.params
             yield {
                 "case": number,
@@ -29,7 +29,7 @@ def records(
                 "expected_output": case.expected_output or case.expected_outcome,
                 "metric": result.name,
                 "label": caption,
-                "step": place or None,
+                "step": step or None,
                 "status": result.status,
                 "success": result.success,
                 "score": result.score,

@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.record import Moment, Number, Record, Text
 from deepeval_ext.results.rows import flatten, records
+from deepeval_ext.results.saved_object import Moment, Number, SavedObject, Text
 
 SCHEMA_VERSION = 1
 
 
-class Git(Record):
+class Git(SavedObject):
     """The checkout that a run was made from."""
 
     commit: str
@@ -21,7 +21,7 @@ class Git(Record):
     dirty: bool | None = None
 
 
-class RunInfo(Record):
+class RunInfo(SavedObject):
     """When and where a run was made. For a stock file, `status` and `finishedAt` come from its name."""
 
     model_config = ConfigDict(json_schema_extra={"required": ["id", "status"]})
@@ -37,7 +37,7 @@ class RunInfo(Record):
     )
 
 
-class FailedTest(Record):
+class FailedTest(SavedObject):
     """A test that failed with no failed or errored case to show for it, or a file that could not be collected."""
 
     node_id: str
@@ -50,7 +50,7 @@ class FailedTest(Record):
         return unescaped(self.node_id)
 
 
-class MetricScores(Record):
+class MetricScores(SavedObject):
     """DeepEval's tally of one metric."""
 
     metric: str
@@ -60,16 +60,16 @@ class MetricScores(Record):
     errors: int | None = None
 
 
-class Run(Record):
+class SavedRun(SavedObject):
     """One run: DeepEval's own JSON, with keys added and none renamed."""
 
     model_config = ConfigDict(json_schema_extra={"required": ["schemaVersion", "run", "testCases"]})
 
     schema_version: Literal[1] | None = Field(default=None, description="Absent from a stock DeepEval file.")
     info: RunInfo = Field(default_factory=RunInfo, alias="run")
-    test_cases: list[Case] = Field(default_factory=list)
-    conversational_test_cases: list[Case] = Field(default_factory=list)
-    superseded_test_cases: list[Case] = Field(
+    test_cases: list[SavedCase] = Field(default_factory=list)
+    conversational_test_cases: list[SavedCase] = Field(default_factory=list)
+    superseded_test_cases: list[SavedCase] = Field(
         default_factory=list, description="Attempts that a rerun replaced. They are not counted."
     )
     failed_tests: list[FailedTest] = Field(
@@ -84,7 +84,7 @@ class Run(Record):
     evaluation_cost: Number = None
 
     @model_validator(mode="after")
-    def _fill_in_for_older_files(self) -> "Run":
+    def _fill_in_for_older_files(self) -> "SavedRun":
         if "failed_tests" not in self.model_fields_set:
             tests = [case.pytest for case in self.cases if case.pytest and case.pytest.outcome in ("failed", "error")]
             failures = (FailedTest.model_validate({"nodeId": test.node_id, "outcome": test.outcome}) for test in tests)
@@ -98,9 +98,13 @@ class Run(Record):
         return sum(costs) if costs else self.evaluation_cost
 
     @property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[SavedCase]:
         """The cases that count: single-turn ones, then conversations."""
         return self.test_cases + self.conversational_test_cases
+
+    @property
+    def errored_cases(self) -> list[SavedCase]:
+        return [case for case in self.cases if case.is_error]
 
     @property
     def is_stock(self) -> bool:
@@ -108,7 +112,7 @@ class Run(Record):
         shards = self.info.merged_from
         return all("schemaVersion" not in shard for shard in shards) if shards else self.schema_version is None
 
-    def hyperparameters_of(self, case: Case) -> dict[str, Any]:
+    def hyperparameters_of(self, case: SavedCase) -> dict[str, Any]:
         return case.hyperparameters or self.hyperparameters or {}
 
     def rows(self) -> list[dict[str, Any]]:
@@ -120,7 +124,10 @@ class Run(Record):
         return records(self.cases, self.info.id, self.hyperparameters_of)
 
 
-def unexplained(failures: Iterable[FailedTest], cases: list[Case]) -> list[FailedTest]:
+Run = SavedRun  # the name under which live/ and storage/ import it
+
+
+def unexplained(failures: Iterable[FailedTest], cases: list[SavedCase]) -> list[FailedTest]:
     """The first failure of each test that has no failed or errored case. A flaky case fails no test."""
     known = {c.pytest.node_id for c in cases if c.pytest and c.status in ("failed", "errored") and not c.flaky}
     first: dict[str, FailedTest] = {}

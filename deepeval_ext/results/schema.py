@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 
 PUBLISHED = Path(__file__).with_name("run.schema.json")
 
@@ -16,7 +16,7 @@ class _WithoutFieldTitles(GenerateJsonSchema):
 
 
 def schema_text() -> str:
-    schema = Run.model_json_schema(schema_generator=_WithoutFieldTitles)
+    schema = SavedRun.model_json_schema(schema_generator=_WithoutFieldTitles)
     return json.dumps({"$schema": GenerateJsonSchema.schema_dialect, **schema}, indent=2) + "\n"
 
 

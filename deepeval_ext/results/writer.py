@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 
 _CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases")
 
@@ -25,13 +25,13 @@ def encode(value: Any, indent: int | None = None) -> bytes:
         return text.encode("utf-8", "backslashreplace")
 
 
-def write_run(run: Run, path: Path) -> None:
+def write_run(run: SavedRun, path: Path) -> None:
     """Write `run` at `path`, replacing any file there."""
     with _draft(run, path.parent) as draft:
         os.replace(draft, path)
 
 
-def write_new_run(run: Run, path: Path) -> Path:
+def write_new_run(run: SavedRun, path: Path) -> Path:
     """Write `run` at `path` or, if that is taken, under the same name with a number."""
     numbered = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
     with _draft(run, path.parent) as draft:
@@ -46,7 +46,7 @@ def write_new_run(run: Run, path: Path) -> Path:
 
 
 @contextmanager
-def _draft(run: Run, folder: Path) -> Iterator[Path]:
+def _draft(run: SavedRun, folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{uuid.uuid4().hex}.tmp"
     try:
@@ -59,12 +59,12 @@ def _draft(run: Run, folder: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _pieces(run: Run) -> Iterator[bytes]:
+def _pieces(run: SavedRun) -> Iterator[bytes]:
     """The run's own keys, then its cases one at a time, so that the file is never in memory whole."""
     yield encode(run.as_written(without=set(_CASE_LISTS)), indent=2).removesuffix(b"\n}")
     for name in _CASE_LISTS:
         if name in run.model_fields_set:
-            yield b",\n  %s: [" % encode(Run.model_fields[name].alias)
+            yield b",\n  %s: [" % encode(SavedRun.model_fields[name].alias)
             for position, case in enumerate(cases := getattr(run, name)):
                 yield (b",\n    " if position else b"\n    ") + encode(case.as_written(), 2).replace(b"\n", b"\n    ")
             yield b"\n  ]" if cases else b"]"

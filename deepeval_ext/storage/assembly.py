@@ -16,19 +16,19 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from deepeval_ext.results.building import build_run
-from deepeval_ext.results.case import Case
-from deepeval_ext.results.run import FailedTest, Run
+from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.run import FailedTest, SavedRun
 from deepeval_ext.storage.journal import events
 
-_WEIGHTS = {"rerun": 3, "failed": 2, "error": 1}
-"""Of the outcomes of an attempt's phases and subtests, the weightiest stands for it, or else the last."""
+_PRECEDENCE = {"rerun": 3, "failed": 2, "error": 1}
+"""An attempt's outcome is the highest of those of its phases and subtests, or else the last."""
 
 
 class _Entry(NamedTuple):
     position: list[int]
     source: str | None
     attempt: str | None
-    case: Case
+    case: SavedCase
 
 
 class Assembly:
@@ -49,12 +49,12 @@ class Assembly:
         self.last_event_at = max(self.last_event_at, event.get("start", event).get("at", 0))
         attempt = event.get("attempt")
         if "case" in event:
-            case = Case.model_validate(event["case"])
+            case = SavedCase.model_validate(event["case"])
             self._entries.append(_Entry(event["position"], event.get("source"), attempt, case))
         elif "fields" in event:
             _merge(self._fields.setdefault(event.get("source"), {}), event["fields"])
         elif "outcome" in event:
-            if attempt and _WEIGHTS.get(event["outcome"], 0) >= _WEIGHTS.get(self._outcomes.get(attempt, ""), 0):
+            if attempt and _PRECEDENCE.get(event["outcome"], 0) >= _PRECEDENCE.get(self._outcomes.get(attempt, ""), 0):
                 self._outcomes[attempt] = event["outcome"]
             if "test" in event:
                 self._failures.append(event)
@@ -69,7 +69,7 @@ class Assembly:
     def is_empty(self) -> bool:
         return not self._entries and not self._failed_tests()
 
-    def run(self, status: str, finished_at: float) -> Run:
+    def run(self, status: str, finished_at: float) -> SavedRun:
         replaced = self._replaced_attempts()
         counted = [entry for entry in self._entries if entry.attempt not in replaced]
         fields: dict[str, Any] = {}
@@ -103,11 +103,11 @@ class Assembly:
             if self._outcomes.get(attempt, "rerun" if latest[test] != attempt else "") == "rerun"
         }
 
-    def _cases(self, entries: list[_Entry], status: str) -> list[Case]:
+    def _cases(self, entries: list[_Entry], status: str) -> list[SavedCase]:
         for _, source, attempt, case in entries:
             of_its_batch = self._fields.get(source, {}).get("hyperparameters") if source else None
             case.hyperparameters = (case.hyperparameters or {}) | (of_its_batch or {})
-            # In a run that ended well, a test that never reported took its worker down, which pytest calls failed.
+            # In a run that ended well, a test that never reported crashed its worker, which pytest calls failed.
             outcome = self._outcomes.get(attempt, "failed" if status == "complete" else None)
             if attempt and outcome and case.pytest:
                 case.pytest.outcome = outcome

@@ -5,8 +5,8 @@ from statistics import fmean
 import numpy
 import pytest
 
-from deepeval_ext.analysis.correction import Stratum, corrected_pass_rate
-from deepeval_ext.analysis.stats import wilson
+from deepeval_ext.analysis.labels.correction import Stratum, corrected_pass_rate
+from deepeval_ext.analysis.summaries.totals import wilson
 
 
 def test_a_hundred_labels_correct_the_rate_of_a_thousand():

@@ -5,7 +5,7 @@ import random
 import pytest
 from run_builders import case, judged, result, run
 
-from deepeval_ext.analysis.gate import Rules, compare
+from deepeval_ext.analysis.gates.regression import Rules, compare
 
 
 def alarm_rate(title, make_runs, trials, **rules):

@@ -4,8 +4,9 @@ import pytest
 from run_builders import case, crashed, judged, result, run
 from scipy import stats
 
-from deepeval_ext.analysis.gate import Rules, compare
-from deepeval_ext.analysis.stats import paired_change, wilson
+from deepeval_ext.analysis.gates.regression import Rules, compare
+from deepeval_ext.analysis.pairing.t_test import paired_change
+from deepeval_ext.analysis.summaries.totals import wilson
 
 
 def suite(scores, metric=judged, **fields):

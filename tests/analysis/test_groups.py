@@ -8,9 +8,9 @@ import pytest
 from run_builders import case, cli, judged, result, run, save
 from scipy import stats
 
-from deepeval_ext.analysis.breakdown import break_down
-from deepeval_ext.analysis.cases import group_repeats
-from deepeval_ext.analysis.stats import wilson
+from deepeval_ext.analysis.pairing.cases import group_repeats
+from deepeval_ext.analysis.summaries.totals import wilson
+from deepeval_ext.analysis.summaries.variants import group_runs
 
 
 def suite(failures, size=40, **fields):
@@ -143,7 +143,7 @@ def test_equal_variants_are_seldom_called_better(variants, trials):
             str(variant): group_repeats(run(case(f"q{n}", judged(dice.gauss(t, 0.1))) for n, t in enumerate(truths)))
             for variant in range(variants)
         }
-        return any(variant.standing == "better" for variant in break_down(runs).variants.values())
+        return any(variant.standing == "better" for variant in group_runs(runs).variants.values())
 
     rate = sum(is_any_better() for _ in range(trials)) / trials
     print(f"\n{variants} equal variants, one called better: {rate:.1%} of {trials:,}")

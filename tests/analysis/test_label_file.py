@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from deepeval_ext.analysis.label_file import LabelFileError, read_labels
+from deepeval_ext.analysis.labels.label_file import LabelFileError, read_labels
 
 
 def read(text, encoding="utf-8"):

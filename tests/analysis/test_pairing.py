@@ -4,7 +4,7 @@ import pytest
 from run_builders import FIXTURES, case, result, run
 
 from deepeval_ext import load_run
-from deepeval_ext.analysis.gate import Rules, compare
+from deepeval_ext.analysis.gates.regression import Rules, compare
 
 
 def compared(before, after):

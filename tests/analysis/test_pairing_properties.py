@@ -9,7 +9,7 @@ import random
 import pytest
 from run_builders import case, result, run
 
-from deepeval_ext.analysis.gate import Rules, compare
+from deepeval_ext.analysis.gates.regression import Rules, compare
 
 SEEDS = range(150)
 TESTS = [None, None, "test_x", *(f"test_y[{name}]" for name in ("0", "1", "ja", r"\u8fd4", "case0", "case1"))]

@@ -3,7 +3,7 @@ from statistics import fmean
 import pytest
 from run_builders import case, result, run
 
-from deepeval_ext.analysis.sampling import draw, population_of
+from deepeval_ext.analysis.labels.sampling import draw, population_of
 
 
 def results(passes, failures):

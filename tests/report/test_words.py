@@ -6,8 +6,11 @@ from typing import get_args
 import pytest
 
 from deepeval_ext import report
-from deepeval_ext.analysis import changes, errors, gate, limits
-from deepeval_ext.analysis.baseline import Flaw
+from deepeval_ext.analysis.gates.baseline import ReasonPassedOver
+from deepeval_ext.analysis.gates.limits import LimitVerdict
+from deepeval_ext.analysis.gates.regression import GateVerdict
+from deepeval_ext.analysis.pairing.changes import Movement
+from deepeval_ext.analysis.summaries.totals import RunVerdict
 from deepeval_ext.cli.app import Language
 from deepeval_ext.report.words import LANGUAGES, catalogue
 from deepeval_ext.results.case import Status
@@ -37,10 +40,10 @@ def test_every_word_that_the_code_asks_for_is_there():
     asked = set(re.findall(r"\b(?:words|t)\(\s*\"([\w.]+)\"", SOURCE))
     families = {
         "status tile count": get_args(Status),
-        "verdict": get_args(errors.RunVerdict),
-        "gate": [*get_args(gate.Verdict), *(f"passed_over_{flaw}" for flaw in get_args(Flaw))],
-        "change": get_args(changes.Movement),
-        "check limit": get_args(limits.Verdict),
+        "verdict": get_args(RunVerdict),
+        "gate": [*get_args(GateVerdict), *(f"passed_over_{reason}" for reason in get_args(ReasonPassedOver))],
+        "change": get_args(Movement),
+        "check limit": get_args(LimitVerdict),
     }
     asked |= {f"{kind}.{name}" for kinds, names in families.items() for kind in kinds.split() for name in names}
     assert len(asked) > 150 and asked - ENGLISH.keys() == set()

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import pytest
 
 from deepeval_ext.cli.app import main
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SHOP_BEFORE, SHOP_AFTER = FIXTURES / "shop" / "before.json", FIXTURES / "shop" / "after.json"
@@ -50,7 +50,7 @@ def document(cases, info=None, **fields):
 
 
 def run(cases, info=None, **fields):
-    return Run.model_validate(document(cases, info, **fields))
+    return SavedRun.model_validate(document(cases, info, **fields))
 
 
 def save(path, cases, info=None, **fields):

@@ -5,7 +5,7 @@ const along = (share) => `${100 * share}%`;
 
 function stackedBar(counts) {
   const part = (status) => counts[status] > 0 && h(`span.${status}`, { style: { "flex-grow": counts[status] } });
-  return h("div.stack", { "aria-hidden": "true" }, TALLIED.map(part));
+  return h("div.stack", { "aria-hidden": "true" }, COUNTED.map(part));
 }
 
 /** A pass rate with its interval, in figures and as a bar. */

@@ -17,7 +17,7 @@ function conversationBlock(row) {
       "li",
       null,
       verdictWord(verdict),
-      h("strong", null, ` ${labelOf(verdict.result)} `),
+      h("strong", null, ` ${captionOf(verdict.result)} `),
       verdict.status !== "passed" && verdict.reason != null && tree(verdict.reason),
     );
   const turn = ({ role, content, retrieval_context: context, tools_called: tools }, index) => {

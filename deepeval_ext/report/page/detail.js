@@ -20,18 +20,18 @@ function baselineBlock({ before, case: testCase }) {
 function repeatsBlock(repeats) {
   const checks = Map.groupBy(
     repeats.flatMap((row) => row.results),
-    (result) => dotted([labelOf(result), placeOf(result)]),
+    (result) => dotted([captionOf(result), stepOf(result)]),
   );
   const cells = ([label, results]) => {
-    const tally = new Tally();
-    for (const result of results) tally.add(result);
-    const scores = tally.scored.map((result) => result.score);
+    const totals = new Totals();
+    for (const result of results) totals.add(result);
+    const scores = totals.scored.map((result) => result.score);
     const range = t("range", { low: figure(Math.min(...scores)), high: figure(Math.max(...scores)) });
-    const { passed = 0, failed = 0 } = tally.counts;
+    const { passed = 0, failed = 0 } = totals.counts;
     return [
       label,
       t("state.share", { passed, n: passed + failed }),
-      scores.length ? figure(tally.mean) + t("aside", { text: range }) : NOTHING,
+      scores.length ? figure(totals.mean) + t("aside", { text: range }) : NOTHING,
       spread(results),
     ];
   };

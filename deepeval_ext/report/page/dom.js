@@ -1,7 +1,7 @@
 // Building elements. Strings only ever become text nodes, so users' text stays text.
 
 const STATUSES = ["failed", "errored", "unjudged", "skipped", "passed"];
-const TALLIED = ["passed", "failed", "errored", "skipped", "unjudged"];
+const COUNTED = ["passed", "failed", "errored", "skipped", "unjudged"];
 const MARKS = { passed: "✓", failed: "✕", errored: "!", skipped: "–", unjudged: "?" };
 
 const byId = (id) => document.getElementById(id);

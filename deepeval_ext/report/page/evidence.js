@@ -3,8 +3,8 @@
 
 const LONGEST_EXCHANGE_LABEL = 90;
 
-const labelOf = (result) => result.label ?? result.name;
-const placeOf = (result) => (result.turn ? t("turn", { n: result.turn }) : result.place);
+const captionOf = (result) => result.caption ?? result.name;
+const stepOf = (result) => (result.turn ? t("turn", { n: result.turn }) : result.step);
 const spaced = (key) =>
   translated(
     `evidence.${key}`,
@@ -102,7 +102,7 @@ function resultHeader(result, isCached) {
     "header",
     null,
     mark(result.status),
-    h("span.label", null, labelOf(result), placeOf(result) && h("span.muted", null, ` · ${placeOf(result)}`)),
+    h("span.label", null, captionOf(result), stepOf(result) && h("span.muted", null, ` · ${stepOf(result)}`)),
     judgedNothing(result) && h("span.pill.unjudged", null, t("status.nothing_judged")),
     h(
       "span.muted.small",

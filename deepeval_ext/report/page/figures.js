@@ -1,8 +1,8 @@
 // The table of metrics, for the cases that the filters leave: plain, with a row for each group, or a column for each variant.
 
 const MOST_COLUMNS = 6;
-const STANDING_TONES = { better: "passed", worse: "failed", cannot_tell: "skipped" };
-const standingPill = (standing) => h(`span.pill.${STANDING_TONES[standing]}`, null, t(`standing.${standing}`));
+const VARIANT_TONES = { better: "passed", worse: "failed", cannot_tell: "skipped" };
+const variantPill = (standing) => h(`span.pill.${VARIANT_TONES[standing]}`, null, t(`standing.${standing}`));
 
 /** Adds to the filters, and goes to the cases. */
 const narrowing = (filters) => () => {
@@ -31,7 +31,7 @@ function groupHeading({ group }, view) {
   return button("link.name", narrowing({ group: number }), said(group.name));
 }
 
-function countPills(tally, filters, view, statuses = TALLIED) {
+function countPills(totals, filters, view, statuses = COUNTED) {
   // Beside these filters a click would widen the list, and so lead to other cases than were counted.
   const isFixed = view.state.status || view.state.change || view.state.disagree || (!filters.metric && view.isByResult);
   const pill = (status, tone, n) => {
@@ -43,22 +43,22 @@ function countPills(tally, filters, view, statuses = TALLIED) {
   return h(
     "div.chips",
     null,
-    statuses.map((status) => tally.counts[status] > 0 && pill(status, status, tally.counts[status])),
-    tally.nothingJudged > 0 && pill("nothing_judged", "unjudged", tally.nothingJudged),
+    statuses.map((status) => totals.counts[status] > 0 && pill(status, status, totals.counts[status])),
+    totals.nothingJudged > 0 && pill("nothing_judged", "unjudged", totals.nothingJudged),
   );
 }
 
-function plainTable([{ metrics: tallies }], metrics, view) {
-  const hasCost = metrics.some((metric) => metric.tally.cost != null);
+function plainTable([{ metrics: groupTotals }], metrics, view) {
+  const hasCost = metrics.some((metric) => metric.totals.cost != null);
   const cells = (metric) => {
-    const tally = tallies.get(metric.name) ?? new Tally();
+    const totals = groupTotals.get(metric.name) ?? new Totals();
     return [
       metricHeading(metric),
-      rateBar(tally),
-      countPills(tally, { metric: metric.name }, view),
-      figure(tally.mean),
-      ...(hasCost ? [tally.cost == null ? NOTHING : money(tally.cost)] : []),
-      tally.scored.length ? histogram(tally.scored, metric) : NOTHING,
+      rateBar(totals),
+      countPills(totals, { metric: metric.name }, view),
+      figure(totals.mean),
+      ...(hasCost ? [totals.cost == null ? NOTHING : money(totals.cost)] : []),
+      totals.scored.length ? histogram(totals.scored, metric) : NOTHING,
     ];
   };
   const headings = [
@@ -74,25 +74,25 @@ function plainTable([{ metrics: tallies }], metrics, view) {
 
 /** One group's figures for one metric or, with none, for its cases as a whole. */
 function groupCell({ group, whole, metrics }, metric, view) {
-  const tally = metric ? metrics.get(metric.name) : whole;
-  if (!tally?.cases) return NOTHING;
+  const totals = metric ? metrics.get(metric.name) : whole;
+  if (!totals?.cases) return NOTHING;
   const about = [
-    t("count.cases", { n: tally.cases }),
-    tally.mean != null && t("mean", { value: figure(tally.mean) }),
-    tally.cost != null && money(tally.cost),
+    t("count.cases", { n: totals.cases }),
+    totals.mean != null && t("mean", { value: figure(totals.mean) }),
+    totals.cost != null && money(totals.cost),
   ];
   const filters = { group: view.grouping.groups.indexOf(group) + 1, ...(metric && { metric: metric.name }) };
   const shift = !view.isFiltered && metric && group.variant?.shifts.find((each) => each.metric === metric.name);
   return h(
     "div.cell",
     null,
-    rateBar(tally),
-    fill(countPills(tally, filters, view, TALLIED.slice(1)), null, [h("span.muted.small", null, dotted(about))]),
+    rateBar(totals),
+    fill(countPills(totals, filters, view, COUNTED.slice(1)), null, [h("span.muted.small", null, dotted(about))]),
     shift
       ? h(
           "div.shift.small",
           null,
-          standingPill(shift.standing),
+          variantPill(shift.standing),
           h(
             "div",
             null,
@@ -103,17 +103,17 @@ function groupCell({ group, whole, metrics }, metric, view) {
   );
 }
 
-function groupsTable(tallies, metrics, view) {
+function groupsTable(groupTotals, metrics, view) {
   const byMetric = [{ text: t("all_metrics"), content: h("strong", null, t("all_metrics")) }].concat(
     metrics.map((metric) => ({ metric, text: metric.name, content: metricHeading(metric) })),
   );
-  const byGroup = tallies.map((tally) => ({ tally, text: said(tally.group.name), content: groupHeading(tally, view) }));
+  const byGroup = groupTotals.map((totals) => ({ totals, text: said(totals.group.name), content: groupHeading(totals, view) }));
   const areVariants =
-    tallies.length <= MOST_COLUMNS && tallies.slice(1).every(({ group }) => group.variant?.against === 0);
+    groupTotals.length <= MOST_COLUMNS && groupTotals.slice(1).every(({ group }) => group.variant?.against === 0);
   const [down, across] = areVariants ? [byMetric, byGroup] : [byGroup, byMetric];
   const cells = (side) => [
     side.content,
-    ...across.map((top) => groupCell(side.tally ?? top.tally, side.metric ?? top.metric, view)),
+    ...across.map((top) => groupCell(side.totals ?? top.totals, side.metric ?? top.metric, view)),
   ];
   const corner = areVariants ? t("metric") : view.grouping.key || t("group");
   return h(
@@ -125,9 +125,9 @@ function groupsTable(tallies, metrics, view) {
 
 function metricsCard(view) {
   const { grouping } = view;
-  const tallies = grouping.groups.map((group) => tallyGroup(group, view));
+  const groupTotals = grouping.groups.map((group) => totalsOfGroup(group, view));
   const metrics = report.metrics.filter(
-    (metric) => !view.isByResult || tallies.some((tally) => tally.metrics.has(metric.name)),
+    (metric) => !view.isByResult || groupTotals.some((totals) => totals.metrics.has(metric.name)),
   );
   const texts = grouping.texts && said(grouping.texts);
   const legend = [
@@ -137,7 +137,7 @@ function metricsCard(view) {
   ];
   return [
     texts && !view.isFiltered && h("div.padded.standings", null, bullets("reasons", texts.standings)),
-    tallies.length > 1 || grouping.key ? groupsTable(tallies, metrics, view) : plainTable(tallies, metrics, view),
+    groupTotals.length > 1 || grouping.key ? groupsTable(groupTotals, metrics, view) : plainTable(groupTotals, metrics, view),
     h("p.legend", null, legend.filter(Boolean).join(" ")),
   ];
 }

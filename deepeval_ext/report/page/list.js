@@ -15,14 +15,14 @@ function answerOf(testCase) {
 const titleOf = (row) => row.title || questionOf(row.case) || row.case.name || t("no_name");
 
 /** When there is no room, the name gives way before what tells the result from its namesakes does. */
-function resultChip(result, withPlace = true) {
-  const suffix = labelOf(result)
+function resultChip(result, withStep = true) {
+  const suffix = captionOf(result)
     .slice(result.name.length)
     .replace(/^ |^\((.*)\)$/s, "$1");
-  const hint = dotted([result.hint ?? suffix, withPlace && placeOf(result)]);
+  const hint = dotted([result.hint ?? suffix, withStep && stepOf(result)]);
   return h(
     `span.pill.${result.status}`,
-    { title: dotted([labelOf(result), placeOf(result), t(`status.${result.status}`)]) },
+    { title: dotted([captionOf(result), stepOf(result), t(`status.${result.status}`)]) },
     `${MARKS[result.status]} `,
     h("span.clip", null, result.name),
     hint && h("span.clip.hint", null, ` ${hint}`),

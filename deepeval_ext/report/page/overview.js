@@ -60,7 +60,7 @@ function runsTable(runs) {
 }
 
 function runCard({ runs, verdict }) {
-  const counts = Object.fromEntries(TALLIED.map((status) => [status, sum(runs.map((run) => run.counts[status] ?? 0))]));
+  const counts = Object.fromEntries(COUNTED.map((status) => [status, sum(runs.map((run) => run.counts[status] ?? 0))]));
   const [replaced, failedTests] = [
     sum(runs.map((run) => run.superseded)),
     sum(runs.map((run) => run.failed_tests.length)),
@@ -70,7 +70,7 @@ function runCard({ runs, verdict }) {
     failedTests && t("tests_failed", { n: failedTests }),
     replaced && t("replaced_attempts", { n: replaced }),
   ];
-  const tiles = TALLIED.filter((status, index) => index < 3 || counts[status]).map((status) =>
+  const tiles = COUNTED.filter((status, index) => index < 3 || counts[status]).map((status) =>
     tile(status, counts[status], t(`tile.${status}`), () => showOnly({ status })),
   );
   const testsTile =

@@ -39,30 +39,30 @@ function progress() {
   return h("div.hero", null, h("div.chips", null, [...Map.groupBy(items, (item) => item.metric)].map(metric)), download);
 }
 
-function question({ metric, place, asks }) {
+function question({ metric, step, asks }) {
   const known = translated(`asks.${metric}`, null);
   return h(
     "div.padded.block.asks",
     null,
-    h("h2", null, metric, place && h("span.muted", null, ` · ${place}`)),
+    h("h2", null, metric, step && h("span.muted", null, ` · ${step}`)),
     known && h("p", null, known),
     isEmpty(asks) ? !known && h("p.muted", null, t("review.unknown_question")) : box(tree(asks)),
   );
 }
 
 function itemCard(item) {
-  const { case: testCase, step } = item;
+  const { case: testCase, span } = item;
   const whole = () => [
     caseTexts(testCase),
     !isEmpty(testCase.turns) && conversationBlock({ case: testCase, results: [] }),
     !isEmpty(testCase.trace) && traceBlock(testCase.trace, []),
   ];
   const ofStep = () => [
-    h("div.columns", null, stepSides(step)),
-    field(t("other_fields"), step.other),
+    h("div.columns", null, stepSides(span)),
+    field(t("other_fields"), span.other),
     fold("more", t("review.whole_case"), () => h("div.block", null, whole())),
   ];
-  return h("div.card", { id: "item" }, question(item), h("div.padded.block.ruled", null, step ? ofStep() : whole()));
+  return h("div.card", { id: "item" }, question(item), h("div.padded.block.ruled", null, span ? ofStep() : whole()));
 }
 
 function closingCard() {

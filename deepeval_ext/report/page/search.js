@@ -35,7 +35,7 @@ function searchText(row) {
       it.turns?.map((turn) => [turn.content, turn.retrieval_context]),
       it.trace?.map((span) => [span.name, span.error, span.input, span.output]),
       row.results.map(({ extra, verbose_logs: logs, ...result }) => [
-        [labelOf(result), result.reason, result.error, result.classified, logs && readableLogs(logs)],
+        [captionOf(result), result.reason, result.error, result.classified, logs && readableLogs(logs)],
         extra && { ...extra, judge: null },
       ]),
     ];

@@ -20,9 +20,9 @@ function changesIn(run, earlier) {
 }
 
 function trendTable(runs) {
-  const rate = ({ name, tally }) => {
-    const share = tally.pass_rate == null ? NOTHING : percent(tally.pass_rate);
-    const { passed = 0, failed = 0, errored } = tally.counts;
+  const rate = ({ name, totals }) => {
+    const share = totals.pass_rate == null ? NOTHING : percent(totals.pass_rate);
+    const { passed = 0, failed = 0, errored } = totals.counts;
     const about = [t("state.share", { passed, n: passed + failed }), errored && t("count.errored", { n: errored })];
     return twoLines([h("strong", null, share), name && ` ${name}`], dotted(about));
   };

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from deepeval_ext.analysis.agreement import Agreement, Disagreement, MetricAgreement
+from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, listing
 from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.text import case_title
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.record import as_text
 from deepeval_ext.results.result_ids import subject_of
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
+from deepeval_ext.results.saved_object import as_text
 
 _MOST_ROWS_NAMED = 10
 _LONGEST_REASON = 300
 
 
-def document(agreement: Agreement, path: Path, run: Run, words: Words) -> Document:
+def document(agreement: Agreement, path: Path, run: SavedRun, words: Words) -> Document:
     blocks: list[Block] = [Cell(words("summary.runs", n=1, runs=words.quote(str(path), 1000)))]
     if run.info.status == "interrupted":
         blocks.append(Cell(words("interrupted"), "open"))
@@ -68,11 +68,11 @@ def disagreements(metric: MetricAgreement, words: Words) -> list[tuple[str, list
 
 
 def subject(wrong: Disagreement, words: Words) -> str:
-    case, place = wrong.judged.case, wrong.judged.place
+    case, step = wrong.judged.case, wrong.judged.step
     sought = (f"{name}={as_text(value)}" for name, value in subject_of(wrong.judged.result.params).items())
-    which = words.join(words.quote(part, 80) for part in (place, *sought) if part)  # a case may have namesakes
+    which = words.join(words.quote(part, 80) for part in (step, *sought) if part)  # a case may have namesakes
     title = words.quote(case_title(case)) + (words("aside", text=which) if which else "")
-    if place or not (case.question and case.answer):  # the output is not the step's, or is in the title already
+    if step or not (case.question and case.answer):  # the output is not the step's, or is in the title already
         return title
     return f"{title} → {words.quote(last_message(case.answer) or case.answer, 80)}"
 

@@ -7,19 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from deepeval_ext.analysis.baseline import Baseline
-from deepeval_ext.analysis.changes import CasePair
-from deepeval_ext.analysis.checks import Check
-from deepeval_ext.analysis.direction import LOWER
-from deepeval_ext.analysis.gate import Comparison, MetricChange
-from deepeval_ext.analysis.settings import differences, hyperparameters_of
-from deepeval_ext.analysis.stats import Change
+from deepeval_ext.analysis.gates.baseline import Baseline
+from deepeval_ext.analysis.gates.regression import Comparison, MetricChange
+from deepeval_ext.analysis.pairing.changes import CasePair
+from deepeval_ext.analysis.pairing.direction import LOWER
+from deepeval_ext.analysis.pairing.pooling import PooledResult
+from deepeval_ext.analysis.pairing.t_test import MeanChange
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import MOST_ITEMS, Block, Cell, Document, Items, Table, Tone, listing
 from deepeval_ext.report.text import case_title
-from deepeval_ext.report.wording import runs, settings
+from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
+from deepeval_ext.report.wording import runs
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.captions import captions
+from deepeval_ext.results.named_values import differences, hyperparameters_of
 
 _TONES: dict[str, Tone] = {"passed": "good", "ok": "good", "regressed": "bad", "not_gated": "quiet"}
 _MOST_MOVES = 5
@@ -91,7 +92,7 @@ def reasons(comparison: Comparison, words: Words) -> list[str]:
 
 
 def _regressions(metric: MetricChange, alpha: float, words: Words) -> Iterator[str]:
-    def evidence(change: Change) -> str:
+    def evidence(change: MeanChange) -> str:
         return words(
             "gate.evidence", p="p < 0.0001" if change.p < 0.0001 else f"p = {change.p:.2g}", limit=f"{alpha:.2g}"
         )
@@ -110,11 +111,14 @@ def _regressions(metric: MetricChange, alpha: float, words: Words) -> Iterator[s
 def notes(comparison: Comparison, baseline: Baseline, words: Words) -> list[str]:
     """What a reader should know before trusting the figures."""
     passed_over = list(baseline.passed_over.items())
-    found = [words(f"gate.passed_over_{flaw}", file=words.quote(path.name)) for path, flaw in passed_over]
+    found = [words(f"gate.passed_over_{reason}", file=words.quote(path.name)) for path, reason in passed_over]
     if len(found) > _MOST_PASSED_OVER:
         found = [words("gate.passed_over_many", n=len(found))]
     changed = differences(*map(hyperparameters_of, comparison.runs.values()))
-    found += [words("gate.hyperparameter", change=settings.change(name, *changed[name], words)) for name in changed]
+    found += [
+        words("gate.hyperparameter", change=hyperparameter_wording.change(name, *changed[name], words))
+        for name in changed
+    ]
     for metric in comparison.metrics:
         name = words.quote(metric.name)
         for setting, values in metric.changed.items():
@@ -149,12 +153,12 @@ def _moved(pair: CasePair, words: Words) -> str:
     return f"{words.quote(case_title(pair.after.first))} — {'; '.join(found[:_MOST_MOVES] + rest)}"
 
 
-def _captions(checks: list[Check], words: Words) -> dict[Check, str]:
-    names = [words("at", metric=check.name, place=check.place) if check.place else check.name for check in checks]
+def _captions(checks: list[PooledResult], words: Words) -> dict[PooledResult, str]:
+    names = [words("at", metric=check.name, step=check.step) if check.step else check.name for check in checks]
     return dict(zip(checks, captions([(n, c.first.params) for n, c in zip(names, checks, strict=True)]), strict=True))
 
 
-def _state(check: Check, words: Words) -> str:
+def _state(check: PooledResult, words: Words) -> str:
     if len(check.results) > 1 and check.passed is not None:
         statuses = [result.status for result in check.results]
         passed = statuses.count("passed")

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from deepeval_ext.analysis.errors import RunVerdict, error_of, errored_cases, verdict_of
-from deepeval_ext.analysis.settings import Values, hyperparameters_of
+from deepeval_ext.analysis.summaries.totals import RunVerdict, verdict_of
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
 from deepeval_ext.report.text import case_title
-from deepeval_ext.report.wording import settings
+from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.case import Case
-from deepeval_ext.results.run import FailedTest, Run
+from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.named_values import ValuesByName, hyperparameters_of
+from deepeval_ext.results.run import FailedTest, SavedRun
 
 _TONES: dict[RunVerdict, Tone] = {"passed": "good", "failed": "bad"}
 _LONGEST_ERROR = 300
@@ -23,7 +23,7 @@ def headline(verdict: RunVerdict, words: Words) -> Cell:
     return Cell(words(f"verdict.{verdict}"), _TONES.get(verdict, "open"))
 
 
-def troubles(runs: Mapping[str, Run], words: Words) -> list[Block]:
+def errors_and_interruptions(runs: Mapping[str, SavedRun], words: Words) -> list[Block]:
     """Each run's interruption, failed tests and errored cases. A run's name may be empty, if it is the only one."""
     blocks: list[Block] = []
     for name, run in runs.items():
@@ -33,15 +33,15 @@ def troubles(runs: Mapping[str, Run], words: Words) -> list[Block]:
     return blocks
 
 
-def errors(name: str, run: Run, words: Words) -> list[Items]:
-    def describe(case: Case) -> str:
-        return _with_error(case_title(case), error_of(case), words)
+def errors(name: str, run: SavedRun, words: Words) -> list[Items]:
+    def describe(case: SavedCase) -> str:
+        return _with_error(case_title(case), case.first_error, words)
 
-    errored = listing(_named(name, words("errored_cases"), words), errored_cases(run.cases), describe, words)
+    errored = listing(_named(name, words("errored_cases"), words), run.errored_cases, describe, words)
     return _failed_tests(name, run, words) + errored
 
 
-def _failed_tests(name: str, run: Run, words: Words) -> list[Items]:
+def _failed_tests(name: str, run: SavedRun, words: Words) -> list[Items]:
     def describe(test: FailedTest) -> str:
         return _with_error(test.name, test.error, words)
 
@@ -61,10 +61,10 @@ def too_many_errors(errors: int, accepted: int, words: Words) -> list[str]:
     return [words(key, n=errors, accepted=accepted, flag=words.escape(f"--max-errors {errors}"))] if errors else []
 
 
-def document(runs: Iterable[tuple[Path, Run]], words: Words) -> Document:
+def document(runs: Iterable[tuple[Path, SavedRun]], words: Words) -> Document:
     """The runs are taken one at a time, as a folder of them may not fit in memory."""
     rows: list[dict[str, Cell]] = []
-    hyperparameters: list[Values] = []
+    hyperparameters: list[ValuesByName] = []
     failures: list[Block] = []
     for path, run in runs:
         rows.append(_row(path, run, words))
@@ -81,7 +81,7 @@ def document(runs: Iterable[tuple[Path, Run]], words: Words) -> Document:
     return Document(None, blocks=[table, *Document(None, blocks=failures).shortened(_MOST_TESTS_OF_A_RUN).blocks])
 
 
-def _row(path: Path, run: Run, words: Words) -> dict[str, Cell]:
+def _row(path: Path, run: SavedRun, words: Words) -> dict[str, Cell]:
     counts = Counter(case.status for case in run.cases)
     finished, git, cost = run.info.finished_at, run.info.git, run.cost
     return {
@@ -96,11 +96,15 @@ def _row(path: Path, run: Run, words: Words) -> dict[str, Cell]:
     }
 
 
-def _differing(runs: list[Values], words: Words) -> list[str]:
+def _differing(runs: list[ValuesByName], words: Words) -> list[str]:
     """For each run, its values of the hyperparameters that are not the same throughout."""
     taken = {name: [value for run in runs for value in run.get(name, [None])] for run in runs for name in run}
-    short = {name: settings.shortened(values, words) for name, values in taken.items() if len(set(values)) > 1}
+    short = {
+        name: hyperparameter_wording.shortened(values, words) for name, values in taken.items() if len(set(values)) > 1
+    }
     return [
-        ", ".join(f"{name}={settings.alternatives(run[name], short[name])}" for name in short if name in run)
+        ", ".join(
+            f"{name}={hyperparameter_wording.alternatives(run[name], short[name])}" for name in short if name in run
+        )
         for run in runs
     ]

@@ -3,35 +3,35 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from deepeval_ext.analysis.breakdown import Breakdown
-from deepeval_ext.analysis.errors import verdict_of
-from deepeval_ext.analysis.groups import Group
-from deepeval_ext.analysis.summary import MetricSummary, Tally, summarise, tally_cases
-from deepeval_ext.analysis.variants import Standing, Variant
+from deepeval_ext.analysis.summaries.groups import Group
+from deepeval_ext.analysis.summaries.totals import MetricSummary, Totals, summarise, totals_of_cases, verdict_of
+from deepeval_ext.analysis.summaries.variants import Grouping, Standing, Variant
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone
 from deepeval_ext.report.wording import runs as run_wording
-from deepeval_ext.report.wording.settings import group_names
+from deepeval_ext.report.wording.hyperparameters import group_names
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 
 MOST_GROUPS = 100
 _TONES: dict[Standing, Tone] = {"better": "good", "worse": "bad", "cannot tell": ""}
 _MOST_METRICS_NAMED = 8
 
 
-def document(breakdown: Breakdown, runs: Mapping[str, Run], words: Words) -> Document:
-    names = names_of(breakdown, words)
+def document(grouping: Grouping, runs: Mapping[str, SavedRun], words: Words) -> Document:
+    names = names_of(grouping, words)
     blocks: list[Block] = [Cell(words("summary.runs", n=len(runs), runs=words.join(map(words.quote, list(runs)[:20]))))]
     if names:
-        blocks += [_table(breakdown, names, words), Cell(words("summary.legend"), "quiet")]
-    if left_out := len(breakdown.groups) - len(names):
+        blocks += [_table(grouping, names, words), Cell(words("summary.legend"), "quiet")]
+    if left_out := len(grouping.groups) - len(names):
         blocks.append(Cell(words("summary.more_groups", n=left_out)))
-    if breakdown.variants:
-        blocks.append(Cell(legend(breakdown, words), "quiet"))
-    blocks += run_wording.troubles({words.quote(name) if len(runs) > 1 else "": r for name, r in runs.items()}, words)
-    if breakdown.variants:
-        return Document(Cell(words("variants")), Items("", standings(breakdown, words)), blocks)
+    if grouping.variants:
+        blocks.append(Cell(legend(grouping, words), "quiet"))
+    blocks += run_wording.errors_and_interruptions(
+        {words.quote(name) if len(runs) > 1 else "": r for name, r in runs.items()}, words
+    )
+    if grouping.variants:
+        return Document(Cell(words("variants")), Items("", standings(grouping, words)), blocks)
     counts = Counter(case.status for run in runs.values() for case in run.cases)
     failed_tests = sum(len(run.failed_tests) for run in runs.values())
     reasons = [words("cases_passed", passed=counts["passed"], n=counts.total())]
@@ -39,21 +39,21 @@ def document(breakdown: Breakdown, runs: Mapping[str, Run], words: Words) -> Doc
     return Document(run_wording.headline(verdict_of(*runs.values()), words), Items("", reasons), blocks)
 
 
-def names_of(breakdown: Breakdown, words: Words) -> dict[Group, str]:
+def names_of(grouping: Grouping, words: Words) -> dict[Group, str]:
     """The groups that there is room for, with their names, not yet quoted."""
-    groups = breakdown.groups[:MOST_GROUPS]
-    return dict(zip(groups, group_names(groups, breakdown.key, words), strict=True))
+    groups = grouping.groups[:MOST_GROUPS]
+    return dict(zip(groups, group_names(groups, grouping.key, words), strict=True))
 
 
-def legend(breakdown: Breakdown, words: Words) -> str:
-    alpha = next(iter(breakdown.variants.values())).alpha
-    comparisons = sum(len(variant.shifts) for variant in breakdown.variants.values())
+def legend(grouping: Grouping, words: Words) -> str:
+    alpha = next(iter(grouping.variants.values())).alpha
+    comparisons = sum(len(variant.tests) for variant in grouping.variants.values())
     return words("variants.legend", level=figures.confidence(alpha), n=comparisons)
 
 
-def standings(breakdown: Breakdown, words: Words) -> list[str]:
+def standings(grouping: Grouping, words: Words) -> list[str]:
     """A line for each variant, which ends in how it stands."""
-    names = names_of(breakdown, words)
+    names = names_of(grouping, words)
     return [
         words(
             "variants.line",
@@ -63,7 +63,7 @@ def standings(breakdown: Breakdown, words: Words) -> list[str]:
             detail=_detail(variant, words),
             standing=standing(variant.standing, words).text,
         )
-        for group, variant in breakdown.variants.items()
+        for group, variant in grouping.variants.items()
         if group in names
     ]
 
@@ -71,7 +71,7 @@ def standings(breakdown: Breakdown, words: Words) -> list[str]:
 def _detail(variant: Variant, words: Words) -> str:
     parts = []
     for way in ("better", "worse"):
-        if metrics := [words.quote(name, 60) for name in variant.shifts if variant.standing_in(name) == way]:
+        if metrics := [words.quote(name, 60) for name in variant.tests if variant.standing_in(name) == way]:
             parts.append(words(f"variants.{way}_in", metrics=words.join(metrics[:_MOST_METRICS_NAMED])))
     if errors := sum(pair.errors for pair in variant.pairs):
         parts.append(words("variants.errors", n=errors))
@@ -84,17 +84,17 @@ def standing(value: Standing, words: Words) -> Cell:
 
 def difference(variant: Variant, metric: str, words: Words) -> list[str]:
     """The change in pass rate and, where it says something else, that in mean score."""
-    _, score, rate = variant.shifts[metric]
+    _, score, rate = variant.tests[metric]
     lines = [words("variants.points", change=figures.pass_rate_change(rate))] if rate else []
     if score and not (rate and (score.difference, score.interval) == (rate.difference, rate.interval)):
         lines.append(words("variants.score", change=figures.score_change(score)))
     return lines
 
 
-def _table(breakdown: Breakdown, names: dict[Group, str], words: Words) -> Table:
-    headings = [f"{words.quote(breakdown.key)} / {words('metric')}" if breakdown.key else words("metric")]
+def _table(grouping: Grouping, names: dict[Group, str], words: Words) -> Table:
+    headings = [f"{words.quote(grouping.key)} / {words('metric')}" if grouping.key else words("metric")]
     headings += map(words, ("cases", "pass_rate", "mean_score", "cost", "variants.difference", "verdict", "notes"))
-    rows = [row for group, name in names.items() for row in _rows(group, name, breakdown.variants.get(group), words)]
+    rows = [row for group, name in names.items() for row in _rows(group, name, grouping.variants.get(group), words)]
     kept = [n for n in range(len(headings)) if any(row[n].text not in ("", figures.NOTHING) for row in rows)]
     right = [kept.index(column) for column in (1, 3, 4) if column in kept]
     return Table([headings[column] for column in kept], [[row[column] for column in kept] for row in rows], right)
@@ -103,26 +103,26 @@ def _table(breakdown: Breakdown, names: dict[Group, str], words: Words) -> Table
 def _rows(group: Group, name: str, variant: Variant | None, words: Words) -> Iterator[list[Cell]]:
     """One for the group's cases as a whole, and one under it for each metric."""
 
-    def row(title: Cell, tally: Tally, metric: MetricSummary | None) -> list[Cell]:
+    def row(title: Cell, totals: Totals, metric: MetricSummary | None) -> list[Cell]:
         against = [Cell(""), Cell("")]
-        if variant and metric and metric.name in variant.shifts:
+        if variant and metric and metric.name in variant.tests:
             change = "\n".join(difference(variant, metric.name, words))
             against = [Cell(change), standing(variant.standing_in(metric.name), words)]
         texts = [
-            f"{tally.cases:,}",
-            figures.rate(tally.pass_rate, tally.interval),
+            f"{totals.cases:,}",
+            figures.rate(totals.pass_rate, totals.interval),
             figures.number(metric.mean) if metric else "",
         ]
-        cost = figures.money(tally.cost)
-        return [title, *map(Cell, texts), Cell(cost), *against, Cell(_remarks(tally, metric, words), "open")]
+        cost = figures.money(totals.cost)
+        return [title, *map(Cell, texts), Cell(cost), *against, Cell(_remarks(totals, metric, words), "open")]
 
-    yield row(Cell(words.quote(name), "strong"), tally_cases(group.cases), None)
+    yield row(Cell(words.quote(name), "strong"), totals_of_cases(group.cases), None)
     for metric in summarise(group.cases):
-        yield row(Cell(f"  {words.quote(metric.name)}"), metric.tally, metric)
+        yield row(Cell(f"  {words.quote(metric.name)}"), metric.totals, metric)
 
 
-def _remarks(tally: Tally, metric: MetricSummary | None, words: Words) -> str:
-    remarks = [words(f"count.{kind}", n=n) for kind, n in tally.counts.items() if kind not in ("passed", "failed")]
+def _remarks(totals: Totals, metric: MetricSummary | None, words: Words) -> str:
+    remarks = [words(f"count.{kind}", n=n) for kind, n in totals.counts.items() if kind not in ("passed", "failed")]
     if metric and metric.nothing_judged:
         remarks.append(words("count.nothing_judged", n=metric.nothing_judged))
     if metric and metric.lower_is_better:

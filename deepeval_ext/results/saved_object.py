@@ -20,7 +20,7 @@ Text = Annotated[str, BeforeValidator(as_text)] | None
 Moment = Annotated[datetime, AfterValidator(lambda value: value if value.tzinfo else value.astimezone())] | None
 
 
-class Record(BaseModel):
+class SavedObject(BaseModel):
     model_config = ConfigDict(extra="allow", alias_generator=to_camel, defer_build=True)
 
     def as_written(self, without: set[str] | None = None) -> dict[str, Any]:

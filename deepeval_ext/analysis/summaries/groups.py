@@ -1,13 +1,16 @@
 """Sorting the cases of one or more runs into groups: by tag, metadata, hyperparameter, test parameter or run."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.matching import unpaired
-from deepeval_ext.analysis.pairing import pair_cases
-from deepeval_ext.analysis.settings import Setting, narrowed, varying
-from deepeval_ext.results.record import as_text
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.matching import unpaired
+from deepeval_ext.analysis.pairing.pairs import pair_cases
+from deepeval_ext.results.named_values import NamedValues, narrowed, varying
+from deepeval_ext.results.run import SavedRun
+from deepeval_ext.results.saved_object import as_text
 
 CasesByRun = Mapping[str, list[RepeatedCase]]
 """The cases of each run, under the run's name."""
@@ -17,7 +20,7 @@ CasesByRun = Mapping[str, list[RepeatedCase]]
 class Group:
     value: str | None
     """The value of the key. None for the cases that lack it, and where there is no key."""
-    setting: Setting
+    hyperparameters: NamedValues
     """The hyperparameters that part it from other groups of that value. Empty if there are no others."""
     cases: list[RepeatedCase]
     runs: frozenset[str]
@@ -53,9 +56,9 @@ def keys_worth_grouping_by(runs: CasesByRun, most_values: int) -> list[str]:
     return list(filter(parts_them, keys_of(runs)))
 
 
-def group(runs: CasesByRun, key: str | None) -> list[Group]:
+def split_into_groups(runs: CasesByRun, key: str | None) -> list[Group]:
     """The groups in the order of their first cases. Cases with different hyperparameters never share one."""
-    found: dict[str | None, dict[Setting, dict[str, list[RepeatedCase]]]] = {}
+    found: dict[str | None, dict[NamedValues, dict[str, list[RepeatedCase]]]] = {}
     if key == "run":  # a run with no cases is still one of those that were asked about
         found = {name: {} if cases else {(): {name: []}} for name, cases in runs.items()}
     for run, case, values in _with_values(runs, key):
@@ -72,13 +75,13 @@ def _with_values(runs: CasesByRun, key: str | None) -> Iterator[tuple[str, Repea
             yield run, case, [run] if key == "run" else _values(case, kind, name) or [None]
 
 
-def _groups_of(value: str | None, parts: dict[Setting, dict[str, list[RepeatedCase]]]) -> Iterator[Group]:
+def _groups_of(value: str | None, parts: dict[NamedValues, dict[str, list[RepeatedCase]]]) -> Iterator[Group]:
     names = varying(parts) if len(parts) > 1 else []
-    for setting, runs in parts.items():
+    for hyperparameters, runs in parts.items():
         first, *others = runs.values()
         for cases in others:
             first = _as_repeats(first, cases)
-        yield Group(value, narrowed(setting, names), first, frozenset(runs))
+        yield Group(value, narrowed(hyperparameters, names), first, frozenset(runs))
 
 
 def _values(case: RepeatedCase, kind: str, name: str) -> list[str | None]:
@@ -87,8 +90,8 @@ def _values(case: RepeatedCase, kind: str, name: str) -> list[str | None]:
     if kind == "metadata":
         value = (case.first.metadata or {}).get(name)
         return list(dict.fromkeys(map(as_text, [] if value is None else value if isinstance(value, list) else [value])))
-    setting = case.hyperparameters if kind == "hyperparameters" else case.parameters if kind == "pytest" else ()
-    return [value for known, value in setting if known == name]
+    hyperparameters = case.hyperparameters if kind == "hyperparameters" else case.parameters if kind == "pytest" else ()
+    return [value for known, value in hyperparameters if known == name]
 
 
 def _as_repeats(earlier: list[RepeatedCase], later: list[RepeatedCase]) -> list[RepeatedCase]:
@@ -96,3 +99,13 @@ def _as_repeats(earlier: list[RepeatedCase], later: list[RepeatedCase]) -> list[
     pairs = pair_cases(earlier, later)
     joined = {old: RepeatedCase(old.repeats + new.repeats, old.hyperparameters, old.is_stock) for old, new in pairs}
     return [joined.get(case, case) for case in earlier] + unpaired(earlier, later, pairs)[1]
+
+
+def name_runs(runs: Mapping[Path, SavedRun]) -> dict[str, SavedRun]:
+    """Each run under its identifier, or else its file's name, or else its path: the first that no other run has."""
+    choices = [dict.fromkeys(filter(None, (run.identifier, path.name))) for path, run in runs.items()]
+    uses = Counter(name for names in choices for name in names)
+    return {
+        next((name for name in names if uses[name] == 1), str(path)): run
+        for names, (path, run) in zip(choices, runs.items(), strict=True)
+    }

@@ -1,19 +1,24 @@
 """The figures of a set of cases: as a whole, and metric by metric."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import NormalDist, fmean
+from typing import Literal
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.direction import LOWER, directions
-from deepeval_ext.analysis.stats import wilson
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.direction import LOWER, directions
 from deepeval_ext.results.case import MetricResult, Status
 from deepeval_ext.results.result_ids import metric_name
+from deepeval_ext.results.run import SavedRun
+
+RunVerdict = Literal["interrupted", "failed", "errored", "passed", "unjudged"]
+_Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
-class Tally:
+class Totals:
     cases: int
     """Repeats of a case count once."""
     counts: dict[Status, int]
@@ -27,7 +32,7 @@ class Tally:
 @dataclass(frozen=True)
 class MetricSummary:
     name: str
-    tally: Tally
+    totals: Totals
     nothing_judged: int
     mean: float | None
     scale: tuple[float, float]
@@ -37,9 +42,9 @@ class MetricSummary:
     judges: list[str]
 
 
-def tally_cases(cases: list[RepeatedCase]) -> Tally:
+def totals_of_cases(cases: list[RepeatedCase]) -> Totals:
     statuses = [[repeat.status for repeat in case.repeats] for case in cases]
-    return _tally(statuses, (repeat.cost for case in cases for repeat in case.repeats))
+    return _totals(statuses, (repeat.cost for case in cases for repeat in case.repeats))
 
 
 def summarise(cases: list[RepeatedCase]) -> list[MetricSummary]:
@@ -58,7 +63,7 @@ def _summarise(name: str, cases: list[list[MetricResult]]) -> MetricSummary:
     span = [0.0, 1.0, *thresholds, *scores]
     return MetricSummary(
         name=name,
-        tally=_tally([[result.status for result in case] for case in cases], (r.evaluation_cost for r in results)),
+        totals=_totals([[result.status for result in case] for case in cases], (r.evaluation_cost for r in results)),
         nothing_judged=sum(result.nothing_judged for result in results if result.extra),
         mean=fmean(scores) if scores else None,
         scale=(min(span), max(span)),
@@ -68,8 +73,8 @@ def _summarise(name: str, cases: list[list[MetricResult]]) -> MetricSummary:
     )
 
 
-def _tally(statuses: list[list[Status]], costs: Iterable[float | None]) -> Tally:
-    """report/page/tally.js counts the cases that a filter leaves in the same way, and a test holds it to that."""
+def _totals(statuses: list[list[Status]], costs: Iterable[float | None]) -> Totals:
+    """report/page/totals.js counts the cases that a filter leaves in the same way, and a test holds it to that."""
     counts = Counter(status for case in statuses for status in case)
     verdicts = counts["passed"] + counts["failed"]
     rate = counts["passed"] / verdicts if verdicts else None
@@ -77,4 +82,24 @@ def _tally(statuses: list[list[Status]], costs: Iterable[float | None]) -> Tally
     trials = sum("passed" in case or "failed" in case for case in statuses)
     known = [cost for cost in costs if cost is not None]
     interval = None if rate is None else wilson(rate, trials)
-    return Tally(len(statuses), dict(counts), rate, interval, sum(known) if known else None)
+    return Totals(len(statuses), dict(counts), rate, interval, sum(known) if known else None)
+
+
+def wilson(rate: float, trials: int) -> tuple[float, float]:
+    """The 95% interval of a proportion."""
+    pull = _Z * _Z / trials
+    centre = (rate + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull)
+    return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def verdict_of(*runs: SavedRun) -> RunVerdict:
+    cases = [case for run in runs for case in run.cases]
+    statuses = {case.status for case in cases}
+    if any(run.info.status == "interrupted" for run in runs):
+        return "interrupted"
+    if "failed" in statuses or any(run.failed_tests for run in runs):
+        return "failed"
+    if "errored" in statuses or any(case.is_error for case in cases):
+        return "errored"
+    return "passed" if "passed" in statuses else "unjudged"

@@ -3,25 +3,24 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
-from deepeval_ext.analysis.changes import (
+from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
+from deepeval_ext.analysis.pairing.changes import (
     ALPHA,
     CasePair,
-    CheckPair,
     MetricPairs,
     Movement,
+    ResultPair,
     by_metric,
     case_means,
-    shift_of,
+    paired_tests,
 )
-from deepeval_ext.analysis.checks import UNNAMED, Check
-from deepeval_ext.analysis.errors import errored_cases
-from deepeval_ext.analysis.matching import unpaired
-from deepeval_ext.analysis.pairing import pair_cases
-from deepeval_ext.analysis.stats import Change, paired_change
-from deepeval_ext.results.run import Run
+from deepeval_ext.analysis.pairing.matching import unpaired
+from deepeval_ext.analysis.pairing.pairs import pair_cases
+from deepeval_ext.analysis.pairing.pooling import UNNAMED, PooledResult
+from deepeval_ext.analysis.pairing.t_test import MeanChange, paired_change
+from deepeval_ext.results.run import SavedRun
 
-Verdict = Literal["passed", "regressed", "inconclusive"]
+GateVerdict = Literal["passed", "regressed", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class MetricChange:
     gates: bool
     direction: int | None
     """None where the scores cannot be compared, and the pass rate alone is tested."""
-    score: Change | None
-    pass_rate: Change | None
+    score: MeanChange | None
+    pass_rate: MeanChange | None
     score_regressed: bool
     pass_rate_regressed: bool
     broken_cases: int
@@ -57,7 +56,7 @@ class MetricChange:
 @dataclass(frozen=True)
 class Comparison:
     rules: Rules
-    runs: dict[Literal["before", "after"], Run]
+    runs: dict[Literal["before", "after"], SavedRun]
     alpha: float
     metrics: list[MetricChange]
     cases: list[RepeatedCase]
@@ -80,7 +79,7 @@ class Comparison:
         return sum(len(pair.lost) for pair in self.pairs)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> GateVerdict:
         if any(metric.regressed for metric in self.metrics):
             return "regressed"
         is_open = (
@@ -95,7 +94,7 @@ class Comparison:
         return [pair for pair in self.pairs if pair.movement == movement]
 
 
-def compare(before: Run, after: Run, rules: Rules) -> Comparison:
+def compare(before: SavedRun, after: SavedRun, rules: Rules) -> Comparison:
     old_cases, new_cases = group_repeats(before), group_repeats(after)
     matched = pair_cases(old_cases, new_cases)
     vanished, new = unpaired(old_cases, new_cases, matched)
@@ -112,7 +111,7 @@ def compare(before: Run, after: Run, rules: Rules) -> Comparison:
     missing = [case for case in vanished if not _node_ids(case) <= failed_now]
     failed = (failed_now | {test.node_id for test in before.failed_tests}).difference(*map(_node_ids, crashed))
     errors = len(failed) + sum(len(case.repeats) for case in crashed) + sum(pair.errors for pair in pairs)
-    errors += sum(len(errored_cases(case.repeats)) for case in (*new, *missing))
+    errors += sum(repeat.is_error for case in (*new, *missing) for repeat in case.repeats)
     return Comparison(
         rules=rules,
         runs={"before": before, "after": after},
@@ -134,18 +133,20 @@ def _node_ids(case: RepeatedCase) -> set[str | None]:
 
 def _change(name: str, cases: MetricPairs, gates: bool, alpha: float, rules: Rules) -> MetricChange:
     checks = [pair for case in cases for pair in case]
-    direction, score, pass_rate = shift = shift_of(cases, alpha)
+    direction, score, pass_rate = shift = paired_tests(cases, alpha)
 
-    def dropped(change: Change | None) -> bool:
+    def dropped(change: MeanChange | None) -> bool:
         return gates and change is not None and change.p < alpha and round(abs(change.difference), 9) >= rules.min_drop
 
     pass_rate_regressed = dropped(pass_rate)
     if pass_rate_regressed and score and direction and rules.min_drop:
         # A drift in scores that is too small to count still tips the cases near the threshold over it.
         drift = min(rules.min_drop, -direction * score.difference)
-        undone = case_means(cases, lambda old, new: (old.passed, _passed_but_for(drift, direction, new)))
+        undone = case_means(cases, lambda old, new: (old.passed, _pass_rate_without_drift(drift, direction, new)))
         pass_rate_regressed = paired_change(undone, alpha).p < alpha
-    steady = gates and name not in rules.noisy and not any(old.wavers or new.wavers for old, new in checks)
+    steady = (
+        gates and name not in rules.noisy and not any(old.repeats_differ or new.repeats_differ for old, new in checks)
+    )
     return MetricChange(
         name=name,
         cases=shift.cases,
@@ -155,12 +156,14 @@ def _change(name: str, cases: MetricPairs, gates: bool, alpha: float, rules: Rul
         pass_rate=pass_rate,
         score_regressed=direction is not None and dropped(score),
         pass_rate_regressed=pass_rate_regressed,
-        broken_cases=len({id(case) for case in cases for pair in case if _broke(*pair)}) if steady else 0,
+        broken_cases=len({id(case) for case in cases for pair in case if _failed_without_a_judge(*pair)})
+        if steady
+        else 0,
         changed=_changed_settings(checks),
     )
 
 
-def _passed_but_for(drift: float, direction: int, check: Check) -> float | None:
+def _pass_rate_without_drift(drift: float, direction: int, check: PooledResult) -> float | None:
     if check.passed is None:
         return None
     judged = [result for result in check.results if result.status in ("passed", "failed")]
@@ -172,7 +175,7 @@ def _passed_but_for(drift: float, direction: int, check: Check) -> float | None:
     return check.passed + sum(0 < miss <= round(drift, 9) for miss in misses) / len(judged)
 
 
-def _broke(old: Check, new: Check) -> bool:
+def _failed_without_a_judge(old: PooledResult, new: PooledResult) -> bool:
     if old.passed != 1 or new.passed is None or new.passed == 1:
         return False
     return not any(result.evaluation_model or _called_a_judge(result.extra) for result in old.results + new.results)
@@ -183,7 +186,7 @@ def _called_a_judge(extra: dict[str, Any] | None) -> bool:
     return isinstance(judge, dict) and bool(judge.get("calls"))
 
 
-def _changed_settings(checks: list[CheckPair]) -> dict[str, tuple[Any, Any]]:
+def _changed_settings(checks: list[ResultPair]) -> dict[str, tuple[Any, Any]]:
     changed: dict[str, tuple[Any, Any]] = {}
     for old, new in checks:
         before, after = old.first, new.first

@@ -7,10 +7,10 @@ from functools import reduce
 from operator import and_
 from typing import Literal
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.changes import ALPHA, CasePair, Shift, by_metric, shift_of
-from deepeval_ext.analysis.groups import Group
-from deepeval_ext.analysis.pairing import Pairs, pair_cases, split_id
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.changes import ALPHA, CasePair, PairedTests, by_metric, paired_tests
+from deepeval_ext.analysis.pairing.pairs import Pairs, pair_cases, split_id
+from deepeval_ext.analysis.summaries.groups import CasesByRun, Group, keys_of, split_into_groups
 
 PairMaker = Callable[[RepeatedCase, RepeatedCase], CasePair]
 Standing = Literal["better", "worse", "cannot tell"]
@@ -20,42 +20,68 @@ Standing = Literal["better", "worse", "cannot tell"]
 class Variant:
     against: Group
     pairs: list[CasePair]
-    shifts: dict[str, Shift]
+    tests: dict[str, PairedTests]
     alpha: float
     """The limit of each test, on each side."""
 
     def standing_in(self, metric: str) -> Standing:
-        direction, score, pass_rate = self.shifts[metric]
+        direction, score, pass_rate = self.tests[metric]
         changes = [change for change in (pass_rate, direction and score) if change]
-        return _one_way(
+        return _standing(
             better=any(change.p_better < self.alpha for change in changes),
             worse=any(change.p < self.alpha for change in changes),
         )
 
     @property
     def standing(self) -> Standing:
-        standings = {self.standing_in(metric) for metric in self.shifts}
-        return _one_way(better="better" in standings, worse="worse" in standings)
+        standings = {self.standing_in(metric) for metric in self.tests}
+        return _standing(better="better" in standings, worse="worse" in standings)
 
 
-def _one_way(better: bool, worse: bool) -> Standing:
+def _standing(better: bool, worse: bool) -> Standing:
     return "cannot tell" if better == worse else "better" if better else "worse"
 
 
-def find_variants(groups: list[Group], key: str | None, pair: PairMaker) -> dict[Group, Variant]:
+class UnknownKeyError(ValueError):
+    """No case has the key to group by."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One or more runs, grouped by a key, with the variants among the groups: what `summary` and the page show."""
+
+    key: str | None
+    groups: list[Group]
+    variants: dict[Group, Variant]
+
+
+def group_runs(runs: CasesByRun, key: str | None = None, pair: PairMaker = CasePair) -> Grouping:
+    """With no key, several runs are a group each, and one run is parted only by its hyperparameters."""
+    if key is None and len(runs) > 1:
+        key = "run"
+    groups = split_into_groups(runs, key)
+    if key is not None and all(each.value is None for each in groups):
+        known = ", ".join(known for known in keys_of(runs) if known != key)
+        raise UnknownKeyError(f"no case has {key}, so there is nothing to group by. These keys exist: {known}")
+    return Grouping(key, groups, _find_variants(groups, key, pair))
+
+
+def _find_variants(groups: list[Group], key: str | None, pair: PairMaker) -> dict[Group, Variant]:
     """The groups that share their cases with an earlier one, each with how it stands against that."""
     found = {
-        group: (first, [pair(*cases) for cases in pairs]) for group, first, pairs in _with_their_firsts(groups, key)
+        group: (first, [pair(*cases) for cases in pairs]) for group, first, pairs in _with_first_variant(groups, key)
     }
     metrics = {group: by_metric(pairs) for group, (_, pairs) in found.items()}
     alpha = ALPHA / max(1, sum(len(shared) for shared, _ in metrics.values()))
     return {
-        group: Variant(first, pairs, {name: shift_of(cases, alpha) for name, cases in metrics[group][0].items()}, alpha)
+        group: Variant(
+            first, pairs, {name: paired_tests(cases, alpha) for name, cases in metrics[group][0].items()}, alpha
+        )
         for group, (first, pairs) in found.items()
     }
 
 
-def _with_their_firsts(groups: list[Group], key: str | None) -> Iterable[tuple[Group, Group, Pairs]]:
+def _with_first_variant(groups: list[Group], key: str | None) -> Iterable[tuple[Group, Group, Pairs]]:
     by_input: dict[Hashable, Group] = {}
     by_value: dict[str | None, Group] = {}
     names_variants = key is not None and key.partition(".")[0] in ("run", "hyperparameters")

@@ -1,5 +1,5 @@
 // Counting the cases that the filters leave, which Python cannot know in advance.
-// It counts as analysis/summary.py does, and a test holds the two equal. Every paired test is Python's.
+// It counts as analysis/summaries/totals.py does, and a test holds the two equal. Every paired test is Python's.
 
 const Z = 1.959963984540054;
 
@@ -10,7 +10,7 @@ function wilson(rate, trials) {
   return [rate === 0 ? 0 : centre - margin, rate === 1 ? 1 : centre + margin];
 }
 
-class Tally {
+class Totals {
   counts = {};
   cost = null;
   nothingJudged = 0;
@@ -49,13 +49,13 @@ class Tally {
 const judgedNothing = (result) => result.extra?.nothingJudged === true;
 
 /** A group's cases as a whole, and each of its metrics. */
-function tallyGroup(group, { matching, isChosen }) {
-  const [whole, metrics] = [new Tally(), new Map()];
+function totalsOfGroup(group, { matching, isChosen }) {
+  const [whole, metrics] = [new Totals(), new Map()];
   for (const repeats of group.cases) {
     for (const row of repeats.map((index) => rows[index]).filter((row) => matching.has(row))) {
       whole.add(row.case, repeats);
       for (const result of row.results.filter(isChosen)) {
-        if (!metrics.has(result.name)) metrics.set(result.name, new Tally());
+        if (!metrics.has(result.name)) metrics.set(result.name, new Totals());
         metrics.get(result.name).add(result, repeats);
       }
     }

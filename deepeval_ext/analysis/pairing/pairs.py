@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from string import digits
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.checks import UNNAMED, Check
-from deepeval_ext.analysis.matching import Clue, Strength, match
-from deepeval_ext.analysis.settings import Setting, narrowed, varying
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.matching import Clue, Strength, match
+from deepeval_ext.analysis.pairing.pooling import UNNAMED, PooledResult
 from deepeval_ext.results.escapes import unescaped
+from deepeval_ext.results.named_values import NamedValues, narrowed, varying
 
 Pairs = list[tuple[RepeatedCase, RepeatedCase]]
-_Trait = Callable[[Check], Hashable]
+_Trait = Callable[[PooledResult], Hashable]
 _FIRST_POSITION = re.compile(r"\w*[^\W\d]0")
 
 
@@ -53,7 +53,7 @@ def pair_cases(before: list[RepeatedCase], after: list[RepeatedCase], *, in_one_
 
 
 def _setting_clues(
-    setting: Callable[[RepeatedCase], Setting], before: list[RepeatedCase], after: list[RepeatedCase]
+    setting: Callable[[RepeatedCase], NamedValues], before: list[RepeatedCase], after: list[RepeatedCase]
 ) -> list[Clue[RepeatedCase]]:
     """Only the names that vary within a list tell its cases apart: all of them together, then each by itself."""
     names = list(dict.fromkeys(varying(map(setting, before)) + varying(map(setting, after))))
@@ -64,20 +64,20 @@ def _setting_clues(
     return [clue(names), *(clue([name]) for name in names)] if names else []
 
 
-def _named_parameters(case: RepeatedCase) -> Setting:
+def _named_parameters(case: RepeatedCase) -> NamedValues:
     """Less the objects, which are saved under their position, as "case3"."""
     return tuple((name, value) for name, value in case.parameters if value == name or value.rstrip(digits) != name)
 
 
-def _name(check: Check) -> Hashable:
+def _name(check: PooledResult) -> Hashable:
     return None if check.name in UNNAMED else check.name
 
 
-def _subject(check: Check) -> Hashable:
+def _subject(check: PooledResult) -> Hashable:
     return check.subject and (check.name, check.subject)
 
 
-def _configuration(check: Check) -> Hashable:
+def _configuration(check: PooledResult) -> Hashable:
     return check.configuration and (check.name, check.configuration)
 
 
@@ -94,9 +94,9 @@ class _SharedMetrics:
 
     def outcome(self, case: RepeatedCase) -> Hashable:
         if self.has_stock:  # whose unnamed metrics have only their order
-            return tuple((check.place, check.passed, check.score) for check in case.checks)
+            return tuple((check.step, check.passed, check.score) for check in case.checks)
         shared = (check for check in case.checks if _configuration(check) in self._in_both(_configuration))
-        return frozenset((check.place, _configuration(check), check.passed, check.score) for check in shared)
+        return frozenset((check.step, _configuration(check), check.passed, check.score) for check in shared)
 
     def _in_both(self, trait: _Trait) -> set[Hashable]:
         if trait not in self._shared:

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.errors import errored_cases
-from deepeval_ext.analysis.groups import Group, group
-from deepeval_ext.analysis.summary import summarise
-from deepeval_ext.results.case import Case
-from deepeval_ext.results.run import Run
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.summaries.groups import Group, split_into_groups
+from deepeval_ext.analysis.summaries.totals import summarise
+from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.run import SavedRun
 
-Verdict = Literal["passed", "missed", "inconclusive"]
+LimitVerdict = Literal["passed", "missed", "inconclusive"]
 
 
 @dataclass(frozen=True)
-class Limits:
+class RunLimits:
     pass_rate: float | None = None
     metric_pass_rates: dict[str, float] = field(default_factory=dict)
     cost: float | None = None
@@ -33,7 +32,7 @@ class RateFinding:
     limit: float
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LimitVerdict:
         if not self.verdicts:
             return "inconclusive"
         return "passed" if round(self.passed / self.verdicts - self.limit, 12) >= 0 else "missed"
@@ -47,19 +46,19 @@ class CostFinding:
     limit: float
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LimitVerdict:
         if self.cost is None:
             return "inconclusive" if self.unpriced else "passed"
         return "passed" if round(self.cost - self.limit, 12) <= 0 else "missed"
 
 
 @dataclass(frozen=True)
-class Inspection:
-    run: Run
-    limits: Limits
+class LimitCheck:
+    run: SavedRun
+    limits: RunLimits
     rates: list[RateFinding]
     cost: CostFinding | None
-    errored: list[Case]
+    errored: list[SavedCase]
 
     @property
     def errors(self) -> int:
@@ -70,7 +69,7 @@ class Inspection:
         return any(case.status != "skipped" for case in self.run.cases)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LimitVerdict:
         verdicts = {finding.verdict for finding in (*self.rates, self.cost) if finding}
         if "missed" in verdicts:
             return "missed"
@@ -78,36 +77,36 @@ class Inspection:
         return "inconclusive" if is_open or "inconclusive" in verdicts else "passed"
 
 
-def inspect(run: Run, cases: list[RepeatedCase], limits: Limits) -> Inspection:
-    groups = group({"": cases}, None)
+def check_limits(run: SavedRun, cases: list[RepeatedCase], limits: RunLimits) -> LimitCheck:
+    groups = split_into_groups({"": cases}, None)
     rates = [finding for each in groups for finding in _rates(each, limits, is_named=len(groups) > 1)]
     measured = {finding.metric for finding in rates}
     rates += [
         RateFinding(name, None, 0, 0, at) for name, at in limits.metric_pass_rates.items() if name not in measured
     ]
     cost = None if limits.cost is None else CostFinding(run.cost, _unpriced(run), limits.cost)
-    return Inspection(run, limits, rates, cost, errored_cases(run.cases))
+    return LimitCheck(run, limits, rates, cost, run.errored_cases)
 
 
-def _rates(each: Group, limits: Limits, is_named: bool) -> Iterator[RateFinding]:
+def _rates(each: Group, limits: RunLimits, is_named: bool) -> Iterator[RateFinding]:
     named = each if is_named else None
     if limits.pass_rate is not None:
         verdicts = [_verdict(repeat) for case in each.cases for repeat in case.repeats if not repeat.flaky]
         yield RateFinding(None, named, verdicts.count(True), len(verdicts) - verdicts.count(None), limits.pass_rate)
     for metric in summarise(each.cases) if limits.metric_pass_rates else ():
         if (limit := limits.metric_pass_rates.get(metric.name)) is not None:
-            passed, failed = metric.tally.counts.get("passed", 0), metric.tally.counts.get("failed", 0)
+            passed, failed = metric.totals.counts.get("passed", 0), metric.totals.counts.get("failed", 0)
             yield RateFinding(metric.name, named, passed, passed + failed, limit)
 
 
-def _verdict(case: Case) -> bool | None:
+def _verdict(case: SavedCase) -> bool | None:
     if case.status in ("passed", "failed"):
         return case.status == "passed"
     # An error leaves a case open only while none of its other metrics has failed it.
     return False if any(result.status == "failed" and not result.flaky for _, result in case.results()) else None
 
 
-def _unpriced(run: Run) -> int:
+def _unpriced(run: SavedRun) -> int:
     return sum(
         result.evaluation_cost is None and result.error is None and not (result.extra or {}).get("cached")
         for case in run.cases

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from deepeval_ext.results.case import Case, MetricResult
+from deepeval_ext.results.case import MetricResult, SavedCase
 from deepeval_ext.results.result_ids import metric_name, result_ids
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 
 
 class JudgedResult(NamedTuple):
     id: str
-    case: Case
-    place: str
+    case: SavedCase
+    step: str
     result: MetricResult
     passed: bool
 
@@ -24,19 +24,19 @@ class Population(NamedTuple):
     """The IDs that have no verdict, such as those of errors."""
 
 
-def population_of(run: Run) -> Population:
+def population_of(run: SavedRun) -> Population:
     by_metric: dict[str, list[JudgedResult]] = {}
     judged, unjudged, repeated = set[str](), set[str](), 0
     for case in run.cases:
         results = case.results()
-        for result_id, (place, result) in zip(result_ids(case, results), results, strict=True):
+        for result_id, (step, result) in zip(result_ids(case, results), results, strict=True):
             if (status := result.status) not in ("passed", "failed"):
                 unjudged.add(result_id)
             elif result_id in judged:
                 repeated += 1
             else:
                 judged.add(result_id)
-                entry = JudgedResult(result_id, case, place, result, status == "passed")
+                entry = JudgedResult(result_id, case, step, result, status == "passed")
                 by_metric.setdefault(metric_name(result.name), []).append(entry)
     return Population(by_metric, repeated, unjudged - judged)
 
@@ -50,5 +50,5 @@ def draw(results: list[JudgedResult], size: int) -> list[JudgedResult]:
     passes, failures = ([each for each in shuffled if each.passed is verdict] for verdict in (True, False))
     sample = failures[: max(size // 2, size - len(passes))]
     sample += passes[: size - len(sample)]
-    # In the order that drew them, the rarer verdict would gather at the end and give itself away.
+    # In the order that drew them, the rarer verdict would gather at the end, where a reviewer could guess it.
     return sorted(sample, key=lambda each: each.id[::-1])

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from deepeval_ext.analysis.correction import CorrectedRate, Stratum, corrected_pass_rate
-from deepeval_ext.analysis.label_file import Label
-from deepeval_ext.analysis.sampling import JudgedResult, population_of
-from deepeval_ext.analysis.threshold import BestThreshold, best_threshold
-from deepeval_ext.results.run import Run
+from deepeval_ext.analysis.labels.correction import CorrectedRate, Stratum, corrected_pass_rate
+from deepeval_ext.analysis.labels.label_file import Label
+from deepeval_ext.analysis.labels.sampling import JudgedResult, population_of
+from deepeval_ext.analysis.labels.threshold import BestThreshold, best_threshold
+from deepeval_ext.results.run import SavedRun
 
 
 class Disagreement(NamedTuple):
@@ -61,7 +61,7 @@ class Agreement:
     repeated: int
 
 
-def measure_agreement(run: Run, labels: Mapping[str, Label]) -> Agreement:
+def measure_agreement(run: SavedRun, labels: Mapping[str, Label]) -> Agreement:
     population = population_of(run)
     known = {each.id for results in population.by_metric.values() for each in results} | population.without_verdict
     return Agreement(

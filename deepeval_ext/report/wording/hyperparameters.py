@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from deepeval_ext.analysis.groups import Group
-from deepeval_ext.analysis.settings import Setting, values_of
+from deepeval_ext.analysis.summaries.groups import Group
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.captions import telling_parts
+from deepeval_ext.results.named_values import NamedValues, values_of
 
 _LONGEST_VALUE = 40
 _MOST_VALUES = 6
-_MOST_SETTINGS = 6
+_MOST_NAMES = 6
 
 
 def shortened(values: Sequence[str | None], words: Words) -> dict[str | None, str]:
@@ -28,15 +28,18 @@ def change(name: str, before: Sequence[str | None], after: Sequence[str | None],
     return words.quote(f"{name}: {alternatives(before, short)} → {alternatives(after, short)}", 400)
 
 
-def setting_names(settings: Sequence[Setting], words: Words) -> list[str]:
-    short = {name: shortened(values, words) for name, values in values_of(settings).items()}
-    return [", ".join(f"{name}={short[name][value]}" for name, value in each[:_MOST_SETTINGS]) for each in settings]
+def hyperparameter_names(sets: Sequence[NamedValues], words: Words) -> list[str]:
+    short = {name: shortened(values, words) for name, values in values_of(sets).items()}
+    return [", ".join(f"{name}={short[name][value]}" for name, value in each[:_MOST_NAMES]) for each in sets]
 
 
 def group_names(groups: Sequence[Group], key: str | None, words: Words) -> list[str]:
     """Not yet quoted."""
     short = shortened([group.value for group in groups], words)
-    settings = setting_names([group.setting for group in groups], words)
+    sets = hyperparameter_names([group.hyperparameters for group in groups], words)
     if key is None:
-        return [setting or words("none" if len(groups) > 1 else "all_cases") for setting in settings]
-    return [" · ".join(filter(None, (short[g.value], setting))) for g, setting in zip(groups, settings, strict=True)]
+        return [hyperparameters or words("none" if len(groups) > 1 else "all_cases") for hyperparameters in sets]
+    return [
+        " · ".join(filter(None, (short[g.value], hyperparameters)))
+        for g, hyperparameters in zip(groups, sets, strict=True)
+    ]

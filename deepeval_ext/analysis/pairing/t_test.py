@@ -1,23 +1,13 @@
-"""The two pieces of statistics in use: Wilson's interval and the paired t-test."""
+"""The paired t-test, which both the gate and the variants use."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean
-
-_Z = NormalDist().inv_cdf(0.975)
-
-
-def wilson(rate: float, trials: int) -> tuple[float, float]:
-    """The 95% interval of a proportion."""
-    pull = _Z * _Z / trials
-    centre = (rate + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull)
-    return max(0.0, centre - margin), min(1.0, centre + margin)
+from statistics import fmean
 
 
 @dataclass(frozen=True)
-class Change:
+class MeanChange:
     """How a mean moved over paired cases."""
 
     cases: int
@@ -31,7 +21,7 @@ class Change:
     p_better: float
 
 
-def paired_change(pairs: Sequence[tuple[float, float]], alpha: float, direction: int = 1) -> Change:
+def paired_change(pairs: Sequence[tuple[float, float]], alpha: float, direction: int = 1) -> MeanChange:
     """A one-sided paired t-test. The interval leaves out zero, on the worse side, just when p is below `alpha`."""
     count = len(pairs)
     differences = [round(after - before, 9) for before, after in pairs]
@@ -39,7 +29,7 @@ def paired_change(pairs: Sequence[tuple[float, float]], alpha: float, direction:
     before, after = (fmean(side) for side in zip(*pairs, strict=True))
     if min(differences) == max(differences):
         p, p_better = (0.25**count if mean * direction * side < 0 else 1.0 for side in (1, -1))
-        return Change(count, before, after, mean, None, p, p_better)
+        return MeanChange(count, before, after, mean, None, p, p_better)
 
     from scipy.special import stdtr, stdtrit  # slow to import, and an unchanged run does not need it
 
@@ -48,4 +38,4 @@ def paired_change(pairs: Sequence[tuple[float, float]], alpha: float, direction:
     p, p_better = (float(stdtr(count - 1, side * direction * mean / error)) for side in (1, -1))
     # Student's interval knows of no bounds, but a mean of values from 0 to 1 cannot move by more than 1.
     most = 1.0 if min(map(min, pairs)) >= 0 and max(map(max, pairs)) <= 1 else math.inf
-    return Change(count, before, after, mean, (max(-most, mean - margin), min(most, mean + margin)), p, p_better)
+    return MeanChange(count, before, after, mean, (max(-most, mean - margin), min(most, mean + margin)), p, p_better)

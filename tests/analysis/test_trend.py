@@ -1,11 +1,11 @@
 import pytest
 from run_builders import case, judged, run
 
-from deepeval_ext.analysis.history import point_of, trend
+from deepeval_ext.analysis.summaries.trend import mark_changes, point_of
 
 
 def points(*runs):
-    return trend(point_of("run.json", each) for each in runs)
+    return mark_changes(point_of("run.json", each) for each in runs)
 
 
 @pytest.mark.parametrize(

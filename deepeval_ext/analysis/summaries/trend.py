@@ -6,12 +6,18 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import or_
 
-from deepeval_ext.analysis.cases import RepeatedCase, group_repeats
-from deepeval_ext.analysis.errors import RunVerdict, verdict_of
-from deepeval_ext.analysis.groups import group
-from deepeval_ext.analysis.settings import Setting, Values, differences, hyperparameters_of
-from deepeval_ext.analysis.summary import MetricSummary, Tally, summarise, tally_cases
-from deepeval_ext.results.run import Run, RunInfo
+from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
+from deepeval_ext.analysis.summaries.groups import split_into_groups
+from deepeval_ext.analysis.summaries.totals import (
+    MetricSummary,
+    RunVerdict,
+    Totals,
+    summarise,
+    totals_of_cases,
+    verdict_of,
+)
+from deepeval_ext.results.named_values import NamedValues, ValuesByName, differences, hyperparameters_of
+from deepeval_ext.results.run import RunInfo, SavedRun
 
 Coverage = Counter[Hashable]
 """How many cases a run has of each input, or of each name where they have none. Far cheaper than pairing."""
@@ -29,7 +35,7 @@ def is_subset(cases: Coverage, earlier: Coverage, later: Coverage) -> bool:
 
 
 @dataclass
-class Point:
+class TrendPoint:
     """What a trend keeps of a run, so that a folder of them need not be in memory at once."""
 
     file: str
@@ -39,8 +45,8 @@ class Point:
     failed_tests: int
     cost: float | None
     coverage: Coverage
-    hyperparameters: Values
-    variants: list[tuple[Setting, Tally, list[MetricSummary]]]
+    hyperparameters: ValuesByName
+    variants: list[tuple[NamedValues, Totals, list[MetricSummary]]]
     is_subset: bool = False
     changes: dict[tuple[str, str], tuple[list[str | None], list[str | None]]] = field(default_factory=dict)
     """Since the last whole run, by kind and name: a "hyperparameter", or a metric's "judge" or "threshold"."""
@@ -48,9 +54,9 @@ class Point:
     """How many cases the last whole run had."""
 
 
-def point_of(file: str, run: Run) -> Point:
+def point_of(file: str, run: SavedRun) -> TrendPoint:
     cases = group_repeats(run)
-    return Point(
+    return TrendPoint(
         file=file,
         identifier=run.identifier,
         info=run.info,
@@ -59,16 +65,19 @@ def point_of(file: str, run: Run) -> Point:
         cost=run.cost,
         coverage=coverage(cases),
         hyperparameters=hyperparameters_of(run),
-        variants=[(each.setting, tally_cases(each.cases), summarise(each.cases)) for each in group({"": cases}, None)],
+        variants=[
+            (each.hyperparameters, totals_of_cases(each.cases), summarise(each.cases))
+            for each in split_into_groups({"": cases}, None)
+        ],
     )
 
 
-def trend(points: Iterable[Point]) -> list[Point]:
+def mark_changes(points: Iterable[TrendPoint]) -> list[TrendPoint]:
     """The points, oldest first, each marked with what sets it apart from the last whole run before it."""
     points = list(points)
     # For each run, the cases that any run after it has.
     afterwards = [*accumulate((point.coverage for point in reversed(points)), or_, initial=Coverage())][-2::-1]
-    whole: Point | None = None
+    whole: TrendPoint | None = None
     for point, later in zip(points, afterwards, strict=True):
         if whole:
             cases, earlier = point.coverage, whole.coverage
@@ -82,7 +91,7 @@ def trend(points: Iterable[Point]) -> list[Point]:
     return points
 
 
-def _note_changes(before: Point, after: Point) -> None:
+def _note_changes(before: TrendPoint, after: TrendPoint) -> None:
     (old_judges, old_thresholds), (judges, thresholds) = _judging(before), _judging(after)
     for kind, old, new in [("judge", old_judges, judges), ("threshold", old_thresholds, thresholds)]:
         changed = differences(old, new).items()
@@ -92,7 +101,7 @@ def _note_changes(before: Point, after: Point) -> None:
         after.changes = {("hyperparameter", name): values for name, values in changed} | after.changes
 
 
-def _judging(point: Point) -> tuple[Values, Values]:
+def _judging(point: TrendPoint) -> tuple[ValuesByName, ValuesByName]:
     metrics = [metric for _, _, metrics in point.variants for metric in metrics]
     return (
         {metric.name: [*metric.judges] for metric in metrics},

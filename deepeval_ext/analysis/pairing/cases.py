@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from deepeval_ext.analysis.checks import Check, checks_of
-from deepeval_ext.analysis.settings import Setting, as_setting
-from deepeval_ext.results.case import Case
+from deepeval_ext.analysis.pairing.pooling import PooledResult, pool_results
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.named_values import NamedValues, as_named_values
+from deepeval_ext.results.run import SavedRun
 
 # pytest-repeat ends an ID with "2-3", for the second of three. pytest-xdist may add "@group".
 _REPEAT = re.compile(r"[-\[](\d{1,6})-(\d{1,6})\](?:@[^\]]*)?$")
@@ -19,25 +19,25 @@ class RepeatedCase:
 
     __slots__ = ("_checks", "_parameters", "first", "hyperparameters", "is_stock", "repeats")
 
-    def __init__(self, repeats: list[Case], hyperparameters: Setting, is_stock: bool) -> None:
+    def __init__(self, repeats: list[SavedCase], hyperparameters: NamedValues, is_stock: bool) -> None:
         self.repeats = repeats
         self.first = repeats[0]
         self.hyperparameters = hyperparameters
         self.is_stock = is_stock
-        self._checks: list[Check] | None = None
-        self._parameters: Setting | None = None
+        self._checks: list[PooledResult] | None = None
+        self._parameters: NamedValues | None = None
 
     @property
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[PooledResult]:
         if self._checks is None:
-            self._checks = checks_of(self.repeats, self.is_stock)
+            self._checks = pool_results(self.repeats, self.is_stock)
         return self._checks
 
     @property
-    def parameters(self) -> Setting:
+    def parameters(self) -> NamedValues:
         """Those of its test."""
         if self._parameters is None:
-            self._parameters = as_setting(self.first.first_test.params if self.first.first_test else None)
+            self._parameters = as_named_values(self.first.first_test.params if self.first.first_test else None)
         return self._parameters
 
     @property
@@ -74,10 +74,10 @@ class RepeatedCase:
         return _strip_repeat(text) if repeated else text
 
 
-def group_repeats(run: Run) -> list[RepeatedCase]:
-    cases, is_stock, shared = run.cases, run.is_stock, as_setting(run.hyperparameters)
+def group_repeats(run: SavedRun) -> list[RepeatedCase]:
+    cases, is_stock, shared = run.cases, run.is_stock, as_named_values(run.hyperparameters)
     stock_repeats = _stock_repeats(cases) if is_stock else set()
-    groups: dict[Hashable, list[Case]] = {}
+    groups: dict[Hashable, list[SavedCase]] = {}
     seen = Counter[Hashable]()
     for case in cases:
         key: Hashable = id(case)
@@ -88,13 +88,14 @@ def group_repeats(run: Run) -> list[RepeatedCase]:
             key = (_strip_repeat(test), content, seen[test, content])
         groups.setdefault(key, []).append(case)
     return [
-        RepeatedCase(repeats, as_setting(repeats[0].hyperparameters) or shared, is_stock) for repeats in groups.values()
+        RepeatedCase(repeats, as_named_values(repeats[0].hyperparameters) or shared, is_stock)
+        for repeats in groups.values()
     ]
 
 
-def _stock_repeats(cases: list[Case]) -> set[int]:
+def _stock_repeats(cases: list[SavedCase]) -> set[int]:
     """Stock does not mark repeats, but their names give them away: all of `[1-3]`, `[2-3]` and `[3-3]` are there."""
-    series: dict[tuple[str, Hashable, int], list[tuple[int, Case]]] = defaultdict(list)
+    series: dict[tuple[str, Hashable, int], list[tuple[int, SavedCase]]] = defaultdict(list)
     for case in cases:
         if case.name and (suffix := _REPEAT.search(case.name)):
             series[_strip_repeat(case.name), _input(case), int(suffix[2])].append((int(suffix[1]), case))
@@ -110,5 +111,5 @@ def _strip_repeat(text: str) -> str:
     return _REPEAT.sub(lambda suffix: "]" if suffix[0][0] == "-" else "", text)
 
 
-def _input(case: Case) -> Hashable:
+def _input(case: SavedCase) -> Hashable:
     return tuple(case.said_by("user")) if case.turns else case.input or ""

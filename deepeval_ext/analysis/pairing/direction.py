@@ -17,7 +17,7 @@ def directions(results: list[MetricResult]) -> set[int]:
             by_passes.add(side)
         elif result.success is False:
             by_failures.add(-side)
-    # A metric may fail a good score for a reason of its own, so its passes are the better witness.
+    # A metric may fail a good score for a reason of its own, so its passes are the more reliable.
     return by_passes or by_failures
 
 

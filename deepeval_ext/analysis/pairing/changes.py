@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from deepeval_ext.analysis.cases import RepeatedCase
-from deepeval_ext.analysis.checks import UNNAMED, Check, pair_checks
-from deepeval_ext.analysis.direction import HIGHER, shared_direction
-from deepeval_ext.analysis.errors import errored_cases
-from deepeval_ext.analysis.matching import unpaired
-from deepeval_ext.analysis.stats import Change, paired_change
+from deepeval_ext.analysis.pairing.cases import RepeatedCase
+from deepeval_ext.analysis.pairing.direction import HIGHER, shared_direction
+from deepeval_ext.analysis.pairing.matching import unpaired
+from deepeval_ext.analysis.pairing.pooling import UNNAMED, PooledResult, pair_pooled
+from deepeval_ext.analysis.pairing.t_test import MeanChange, paired_change
 
 ALPHA = 0.025
 
 Movement = Literal["regressed", "errored", "incomplete", "fixed", "unchanged"]
-CheckPair = tuple[Check, Check]
-MetricPairs = list[list[CheckPair]]
+ResultPair = tuple[PooledResult, PooledResult]
+MetricPairs = list[list[ResultPair]]
 """One metric's paired checks, case by case."""
 
 
@@ -26,10 +25,10 @@ class CasePair:
 
     def __init__(self, before: RepeatedCase, after: RepeatedCase) -> None:
         self.before, self.after = before, after
-        self.checks = pair_checks(before.checks, after.checks)
-        errors_now = len(errored_cases(after.repeats))
-        self.errors = max(len(errored_cases(before.repeats)), errors_now)
-        # A crash takes the metrics after it along. That is counted as the error that it is.
+        self.checks = pair_pooled(before.checks, after.checks)
+        errors_now = sum(case.is_error for case in after.repeats)
+        self.errors = max(sum(case.is_error for case in before.repeats), errors_now)
+        # The metrics that a crash kept from running count as that error, and not as lost.
         has_lost = len(self.checks) < len(before.checks) and not errors_now
         self.lost = unpaired(before.checks, [], self.checks)[0] if has_lost else []
         self.flipped = [
@@ -45,14 +44,14 @@ class CasePair:
         return "errored" if self.errors else "incomplete" if self.lost else "fixed" if self.flipped else "unchanged"
 
 
-def has_fallen(old: Check, new: Check) -> bool:
+def has_fallen(old: PooledResult, new: PooledResult) -> bool:
     return (new.passed or 0) < (old.passed or 0)
 
 
 def by_metric(pairs: list[CasePair]) -> tuple[dict[str, MetricPairs], dict[str, MetricPairs]]:
     """Every metric that the pairs share, and those of them that gate."""
-    gating: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
-    shown: dict[str, dict[CasePair, list[CheckPair]]] = defaultdict(dict)
+    gating: dict[str, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
+    shown: dict[str, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
     for pair in pairs:
         flaky = pair.after.first.flaky
         for checks in pair.checks:
@@ -64,11 +63,11 @@ def by_metric(pairs: list[CasePair]) -> tuple[dict[str, MetricPairs], dict[str, 
     return metrics, {name: metrics[name] for name in gating}
 
 
-class Shift(NamedTuple):
+class PairedTests(NamedTuple):
     direction: int | None
     """None where the scores cannot be compared, and the pass rate alone is tested."""
-    score: Change | None
-    pass_rate: Change | None
+    score: MeanChange | None
+    pass_rate: MeanChange | None
 
     @property
     def cases(self) -> int:
@@ -76,14 +75,14 @@ class Shift(NamedTuple):
         return max(change.cases if change else 0 for change in (self.score, self.pass_rate))
 
 
-def shift_of(cases: MetricPairs, alpha: float) -> Shift:
+def paired_tests(cases: MetricPairs, alpha: float) -> PairedTests:
     checks = [pair for case in cases for pair in case]
     direction = shared_direction(
         [result for old, _ in checks for result in old.results], [result for _, new in checks for result in new.results]
     )
     scores = case_means(cases, lambda old, new: (old.score, new.score))
     passes = case_means(cases, lambda old, new: (old.passed, new.passed))
-    return Shift(
+    return PairedTests(
         direction,
         paired_change(scores, alpha, direction or HIGHER) if scores else None,
         paired_change(passes, alpha) if passes else None,
@@ -91,7 +90,7 @@ def shift_of(cases: MetricPairs, alpha: float) -> Shift:
 
 
 def case_means(
-    cases: MetricPairs, values: Callable[[Check, Check], tuple[float | None, float | None]]
+    cases: MetricPairs, values: Callable[[PooledResult, PooledResult], tuple[float | None, float | None]]
 ) -> list[tuple[float, float]]:
     """One value before and after for each case, from those of its checks that have both."""
     means = []

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from deepeval_ext.analysis.direction import directions
+from deepeval_ext.analysis.pairing.direction import directions
 from deepeval_ext.results.case import MetricResult
 
 

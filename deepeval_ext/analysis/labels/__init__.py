@@ -1,0 +1,1 @@
+"""A person's verdicts on results, and how far the judge agrees with them."""

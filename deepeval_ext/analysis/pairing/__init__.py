@@ -1,0 +1,1 @@
+"""How cases and metrics changed between two runs, or between two variants."""
