@@ -3,6 +3,7 @@
 It only takes notes, until the package has been imported in this process or an xdist worker has recorded something.
 """
 
+import os
 import sys
 import time
 import uuid
@@ -13,6 +14,7 @@ from typing import Any
 import pytest
 
 KEY = "deepeval_ext"
+_STANDARD_ERROR = 2
 
 invocations: list["Invocation"] = []
 """The pytest invocations under way in this process, innermost last."""
@@ -22,7 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("deepeval-ext").addoption(
         "--eval-cache",
         action="store_true",
-        help="replay the judges' replies, and the results of metrics that ask no judge, from earlier runs",
+        help="replay the judges' replies, and the results of metrics that have a cache_key, from earlier runs",
     )
 
 
@@ -33,7 +35,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
         return (yield)
     except Exception as error:
         if KEY in sys.modules:  # pytest ends here, with no session to report to
-            from deepeval_ext.live.pytest_plugin import save_failure_to_start
+            from deepeval_ext.live.pytest_plugin.plugin import save_failure_to_start
 
             save_failure_to_start(early_config.invocation_params.dir, error)
         raise
@@ -44,6 +46,7 @@ def pytest_configure(config: pytest.Config) -> None:
     invocations.append(invocation)
     config.pluginmanager.register(invocation)
     config.add_cleanup(lambda: invocations.remove(invocation))
+    config.add_cleanup(invocation.terminal.close)
 
 
 class Invocation:
@@ -54,6 +57,8 @@ class Invocation:
         self.started_at: float = from_controller.get("started_at") or time.time()
         self.is_remote: bool = from_controller.get("is_remote", False)
         self.directory = Path(from_controller.get("directory") or config.invocation_params.dir)
+        self.terminal = os.fdopen(os.dup(_STANDARD_ERROR), "w", errors="backslashreplace")
+        """Taken while pytest captures nothing."""
         self.item: pytest.Item | None = None
         self.attempt = ""
         """Names this try of `item`. Sorts by time."""
@@ -65,7 +70,7 @@ class Invocation:
 
     def wake(self) -> Any:
         if self._plugin is None:
-            from deepeval_ext.live.pytest_plugin import Plugin
+            from deepeval_ext.live.pytest_plugin.plugin import Plugin
 
             self._plugin = Plugin(self)
             self.config.pluginmanager.register(self._plugin)

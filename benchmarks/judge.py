@@ -55,7 +55,7 @@ async def medians(direct, adapted, expected):
 
 async def compare(provider, url):
     from deepeval_ext import LangChainModel
-    from deepeval_ext.live.context import Measurement, inside
+    from deepeval_ext.live.measuring.judges import judging
 
     client = chat_model(provider, url)
     structured, judge = client.with_structured_output(Verdicts), LangChainModel(client)
@@ -66,9 +66,9 @@ async def compare(provider, url):
         "text, async": (lambda: client.ainvoke(PROMPT), lambda: judge.a_generate(PROMPT), "yes"),
     }
     for way, calls in ways.items():
-        with inside(measurement := Measurement(None, None)):
+        with judging() as caller:
             direct, adapted = await medians(*calls)
-        if [call.input_tokens for call in measurement.calls] != [100] * (WARM_UP + PAIRS):
+        if [call.input_tokens for call in caller.calls] != [100] * (WARM_UP + PAIRS):
             sys.exit(f"wrong result: {provider}, {way}: not every call was counted")
         print(f"{provider:10} {way:14} {direct * 1000:6.2f} ms {adapted * 1000:6.2f} ms {adapted / direct:6.2f}")
 

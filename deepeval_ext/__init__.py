@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from deepeval_ext.patching import apply, revert, status
+from deepeval_ext.lifecycle import apply, revert, status
 
 if TYPE_CHECKING:
     from deepeval_ext.authoring import LLMTestCase, Metric
@@ -41,6 +41,10 @@ if not TYPE_CHECKING:  # hidden from type checkers, so that they still catch a m
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 apply()

@@ -4,6 +4,9 @@ import re
 from functools import cache
 from typing import Any, Protocol
 
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
 ORIGIN = "_deepeval_ext_origin"
 """On a test case that was restored from a run, the attribute with the keys that tie it to the saved case."""
 

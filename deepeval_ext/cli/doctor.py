@@ -1,12 +1,13 @@
 """`deepeval-ext doctor`: versions, the state of each patch, and where results will go."""
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from deepeval_ext.live import runs
+from deepeval_ext.lifecycle import status
+from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.notices import take_untold
-from deepeval_ext.patching import status
-from deepeval_ext.patching.engine import declared
+from deepeval_ext.patches import discover
 from deepeval_ext.storage.folders import SaveError
 from deepeval_ext.storage.provenance import version, versions
 
@@ -33,10 +34,13 @@ def diagnose() -> int:
 
 
 def _check_patches() -> list[str]:
+    for within in {seam.within for patch in discover() for seam in patch.seams if seam.deferred and seam.is_due}:
+        with suppress(ImportError):  # it needs a library that this project does without
+            import_module(f"deepeval.{within}")
     print("\nPatches")
     for patch in status():
         print(f"  {patch.name:<18} {patch.state:<12} {patch.reason or patch.purpose}")
-    required = {patch.name for patch in declared() if patch.required}
+    required = {patch.name for patch in discover() if patch.required}
     return [
         f"the {patch.name} patch is {patch.state} ({patch.reason})"
         for patch in status()
@@ -45,7 +49,7 @@ def _check_patches() -> list[str]:
 
 
 def _check_folders() -> list[str]:
-    where = runs.destination(Path.cwd())
+    where = destination(Path.cwd())
     nowhere = "none (DEEPEVAL_FILE_SYSTEM=READ_ONLY)"
     print("\nResults")
     print(f"  {'run files':<18} {where.folder or nowhere}")

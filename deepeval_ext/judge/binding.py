@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from deepeval_ext.judge.provider import Provider
 from deepeval_ext.judge.schemas import Inexpressible, as_openapi, as_strict, is_closed, portable, schema_instruction
 
+Client = Runnable[Any, Any]
 Method = Literal["json_schema", "function_calling", "json_mode", "prompt"]
 _LEGACY_VERTEX, _BEDROCK = "google_vertexai", "amazon_bedrock"
 _BY_FORMAT = ("json_schema", "json_mode")
@@ -19,7 +20,7 @@ _SHOW_THE_SCHEMA = ("anthropic", "azure", "google", "google_genai", _LEGACY_VERT
 
 def bind(
     chat_model: BaseChatModel, provider: Provider, reply: type[BaseModel], method: Method | None
-) -> tuple[Runnable[Any, Any], str]:
+) -> tuple[Client, str]:
     """What to invoke for the raw message, and what the prompt has to add about the schema."""
     bound = None if method == "prompt" else _bound(chat_model, provider.client, reply, method)
     if bound and method is None and _only_offers_a_tool(bound):  # as for Claude when it thinks, and from 5.5 on
@@ -31,9 +32,9 @@ def bind(
     if bound is None:
         return chat_model, schema_instruction(reply)
     if "tools" in bound.kwargs:
-        is_shown = provider.company is not None and not _only_offers_a_tool(bound)
+        is_shown = provider.vendor is not None and not _only_offers_a_tool(bound)
     else:
-        is_shown = provider.company in _SHOW_THE_SCHEMA and method != "json_mode"
+        is_shown = provider.vendor in _SHOW_THE_SCHEMA and method != "json_mode"
     return bound, "" if is_shown else schema_instruction(reply)
 
 

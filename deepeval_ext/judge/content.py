@@ -9,11 +9,12 @@ from typing import Any
 
 from deepeval.test_case import MLLMImage
 
-from deepeval_ext.cache.questions import PLACEHOLDER
-from deepeval_ext.metrics.errors import JudgeError
+from deepeval_ext.errors import JudgeError
 
 Content = str | list[str | dict[Any, Any]]
 
+_PLACEHOLDER = re.compile(r"\[DEEPEVAL:(?:IMAGE|PDF):(.*?)\]")
+"""How DeepEval writes an attachment into a prompt."""
 _ID_OR_URL = re.compile(r"[0-9a-f]{32}|https?://.+")
 # OpenAI takes the subtype for the format, and knows only these two names.
 _AUDIO_TYPES = {"audio/mpeg": "audio/mp3", "audio/wave": "audio/wav", "audio/vnd.wave": "audio/wav"}
@@ -22,7 +23,7 @@ _AUDIO_TYPES = {"audio/mpeg": "audio/mp3", "audio/wave": "audio/wav", "audio/vnd
 def message_content(prompt: str, audio: Sequence[Any] = ()) -> Content:
     blocks: list[str | dict[Any, Any]] = []
     position, numbers = 0, count(1)
-    for placeholder in PLACEHOLDER.finditer(prompt):
+    for placeholder in _PLACEHOLDER.finditer(prompt):
         if _names_an_attachment(placeholder[1]):
             blocks += [*_text(prompt[position : placeholder.start()]), _attachment(placeholder[0], next(numbers))]
             position = placeholder.end()

@@ -1,91 +1,112 @@
-"""Getting one question answered: each request in its turn, within the budget, and only while it is still wanted."""
+"""One request of a `LangChainModel`: within its `max_concurrency`, and counted even if the HTTP hooks miss it."""
 
+import threading
 import time
-from asyncio import CancelledError
-from threading import Event
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
-from deepeval_ext.judge.pace import LONGEST_WAIT, Turn, pace_of
-from deepeval_ext.judge.pricing import has_price
-from deepeval_ext.judge.provider import quota_of
-from deepeval_ext.judge.question import Question
-from deepeval_ext.judge.quota import refusal_in
-from deepeval_ext.judge.sending import Client, send
-from deepeval_ext.judge.waiting import take_part_in_waits
-from deepeval_ext.live import context, runs, spending
-from deepeval_ext.metrics.errors import JudgeError
+from deepeval_ext.calls import budget
+from deepeval_ext.calls.caller import Caller, is_in_an_event_loop, new_holder
+from deepeval_ext.calls.pricing import Usage, price_of
+from deepeval_ext.calls.tally import JudgeCall
+from deepeval_ext.errors import JudgeError
+from deepeval_ext.judge.binding import Client
+from deepeval_ext.judge.provider import Provider
+from deepeval_ext.judge.replies import message_in, text_of
+from deepeval_ext.judge.sending import send
 from deepeval_ext.notices import tell_once
+from deepeval_ext.patching import is_applied
 
-_MOST_REFUSALS = 30
-"""Of one question, while others are served: it may be larger than the quota."""
-_LONGEST_QUOTE = 500
+_semaphores: dict[tuple[int, str, int], threading.Semaphore] = {}
+"""Judges on one account and model share a limit, though each test builds its own."""
 
 
+@dataclass
 class Delivery:
-    def __init__(self, question: Question, client: Client, chat_model: BaseChatModel, cap: int | None) -> None:
-        self.cancelled = Event()
-        self._question = question
-        self._client = client
-        self._chat_model = chat_model
-        self._cap = cap
-        self._quota = quota_of(chat_model, question.model)
-        self._pace = pace_of(self._quota)
-        self._refusals = 0
+    client: Client
+    provider: Provider
+    model: str
+    max_concurrency: int | None
 
-    def run(self) -> object:
-        """Blocks until there is an answer."""
-        take_part_in_waits(self._chat_model)
-        batch = context.current_batch()
-        if asking := context.current_asking():
-            asking.before_request = self._check
-        while self._question.answer is None:
-            turn = self._pace.wait_for_turn(self._cap, self._check, batch.excuse if batch else lambda since: None)
+    def deliver(self, caller: Caller, prompt: str, audio: Sequence[Any]) -> AIMessage:
+        """The last of the caller's `calls` is then this one."""
+        __tracebackhide__ = True
+        with self._within_max_concurrency(caller), self._within_the_budget(caller, prompt):
+            caller.raise_if_abandoned()
+            calls_before = len(caller.calls)
             try:
-                self._request(turn)
-            finally:
-                self._pace.end(turn)  # after the reply is billed, so that the next request knows what is left
-        return self._question.answer
+                message = send(self.client, prompt, audio)
+            except JudgeError:
+                raise
+            except Exception as error:  # whether to try the transport again was the client's decision
+                if not (unusable := message_in(error)):
+                    problem = f"{type(error).__name__}: {error}"
+                    if len(caller.calls) == calls_before:
+                        caller.add(JudgeCall(self.model, prompt, problem=problem))
+                    if isinstance(error, TypeError | AttributeError):  # which DeepEval would swallow
+                        raise JudgeError(f"The request to {self.model} failed with {problem}") from error
+                    raise
+                message = unusable
+            if len(caller.calls) == calls_before:
+                self._count_unseen(caller, prompt, message)
+            return message
 
-    def _request(self, turn: Turn) -> None:
-        question = self._question
+    @property
+    def _is_watched(self) -> bool:
+        return self.provider.is_on_http and is_applied("judge_calls")
+
+    @contextmanager
+    def _within_max_concurrency(self, caller: Caller) -> Iterator[None]:
+        if not (most := self.max_concurrency):
+            yield
+            return
+        semaphore = _semaphores.setdefault((self.provider.account, self.model, most), threading.Semaphore(most))
+        for _ in caller.wait_for_others(lambda: semaphore.acquire(timeout=0.1)):
+            pass  # `acquire` has waited
         try:
-            self._check()
-            message = send(self._client, question.prompt, question.audio)
-        except JudgeError:
-            raise
-        except Exception as error:
-            self._refusals += 1
-            if not (refusal := refusal_in(error)) or self._refusals > _MOST_REFUSALS:
-                question.fail(error)
-            elif refusal.is_final or not self._pace.refuse(turn, refusal.seconds):
-                raise self._out_of_quota(refusal.text) from error
-        else:
-            question.receive(message)
+            yield
+        finally:
+            semaphore.release()
 
-    def _out_of_quota(self, said: str) -> JudgeError:
-        problem = (
-            f"The quota of {self._question.model} is used up, and will not be back within {LONGEST_WAIT // 60} minutes"
-        )
-        message = f"{problem}. Raise it, or run again later. The provider said: {said[:_LONGEST_QUOTE]}"
-        if runs.is_in_a_run():
-            runs.current_judging().out_of_quota[self._quota] = time.monotonic() + LONGEST_WAIT, message
-            tell_once(f"{problem}, so the run stopped asking it")
-        return JudgeError(message)
+    @contextmanager
+    def _within_the_budget(self, caller: Caller, prompt: str) -> Iterator[None]:
+        if self._is_watched or budget.limit() is None:
+            yield
+            return
+        caller.reservation = holder = new_holder()
+        has_a_price = self._price(Usage(1, 1)) is not None
+        for seconds in caller.wait_for_budget(holder, self.model, len(prompt), has_a_price, not is_in_an_event_loop()):
+            time.sleep(seconds)
+        try:
+            yield
+        finally:
+            caller.account.budget.release(holder)
 
-    def _check(self) -> None:
-        if self.cancelled.is_set() or _has_timed_out():
-            raise JudgeError("The request was not sent, because its caller had stopped waiting for it.")
-        until, message = runs.current_judging().out_of_quota.get(self._quota, (0, ""))
-        if time.monotonic() < until:
-            raise JudgeError(message)
-        spending.check(self._question.model, lambda: has_price(self._question.provider, self._question.model))
+    def _count_unseen(self, caller: Caller, prompt: str, message: AIMessage) -> None:
+        reported: Mapping[str, Any] = message.usage_metadata or {}
+        caller.add(call := JudgeCall(self.model, prompt, text_of(message)))
+        if reported.get("total_cost") == 0:  # how LangChain marks a hit in its own cache
+            call.input_tokens, call.output_tokens, call.cost = 0, 0, 0.0
+            return
+        if caller.replay or budget.limit() is not None:
+            tell_once(
+                f"The layer cannot see the requests of {self.model}, as with gRPC, a mock or a model in the process. "
+                "It is asked every time, unless its metric has a cache_key"
+            )
+        if self._is_watched:  # so a mock answered, which costs nothing
+            return
+        if reported:
+            # Thinking is billed as output, but ChatVertexAI counts it only in the total.
+            call.input_tokens = sent = reported["input_tokens"]
+            call.output_tokens = written = max(reported["output_tokens"], reported["total_tokens"] - sent)
+            cached = reported.get("input_token_details", {}).get("cache_read") or 0
+            call.cost = self._price(Usage(sent, written, {"cache_read_tokens": cached}))
+        caller.bill(call, len(prompt))
 
-
-def _has_timed_out() -> bool:
-    """A metric's thread cannot be cancelled, so it runs on after DeepEval has given its case up."""
-    measurement = context.current_measurement()
-    return any(
-        (each.case and each.case.abandoned_for) or isinstance(each.error, CancelledError)
-        for each in (measurement.and_outer() if measurement else ())
-    )
+    def _price(self, usage: Usage) -> float | None:
+        usage.terms["service_tier"] = self.provider.tier
+        return price_of(usage, self.provider.vendor, self.model)

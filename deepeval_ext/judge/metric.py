@@ -13,6 +13,7 @@ from deepeval.test_case import ConversationalTestCase, LLMTestCase
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
+from deepeval_ext.errors import JudgeError
 from deepeval_ext.judge.model import LangChainModel
 from deepeval_ext.judge.parsing import parse
 from deepeval_ext.judge.prompts import fill, placeholders
@@ -20,7 +21,6 @@ from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
 from deepeval_ext.judge.turns import shown_turns
-from deepeval_ext.metrics.errors import JudgeError
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
 AnyCase = LLMTestCase | ConversationalTestCase

@@ -1,6 +1,5 @@
 """A LangChain chat model behind DeepEval's model interface."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, get_args, overload
@@ -10,14 +9,14 @@ from deepeval.models import DeepEvalBaseLLM
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
-from deepeval_ext.judge.binding import Method, bind
+from deepeval_ext.calls.pricing import KnownJudge
+from deepeval_ext.judge.binding import Client, Method, bind
 from deepeval_ext.judge.delivery import Delivery
 from deepeval_ext.judge.language import language_instruction
 from deepeval_ext.judge.parsing import Reply
 from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.question import Question
-from deepeval_ext.judge.sending import Client
-from deepeval_ext.live.asking import a_ask, ask
+from deepeval_ext.live.measuring.judges import asking
 from deepeval_ext.threads import in_thread
 
 
@@ -44,7 +43,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         if not isinstance(chat_model, BaseChatModel):
             raise TypeError(
                 f"LangChainModel takes a LangChain chat model, not a {type(chat_model).__name__}. Pass the model "
-                "itself, such as ChatGoogleGenerativeAI(model=..., temperature=0), with its settings in its "
+                "itself, such as ChatGoogleGenerativeAI(model=...), with its settings in its "
                 "constructor: LangChain drops those of .bind() and .with_retry() when a schema is added."
             )
         if language is not None and not (isinstance(language, str) and language.strip()):
@@ -71,8 +70,10 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def generate(self, prompt: str, schema: type[Reply], *, audio: Sequence[Any] = ()) -> Reply: ...
     def generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """The judge's whole reply, as text or as a valid `schema`. Raises `JudgeError` if it gives neither."""
-        question, delivery = self._prepare(prompt, schema, audio)
-        return ask(self, question, delivery.run)
+        __tracebackhide__ = True
+        question = self._question(prompt, schema, audio)
+        with asking(KnownJudge(self.provider.vendor)) as caller:
+            return question.ask(caller)
 
     @overload
     async def a_generate(self, prompt: str, schema: None = None, *, audio: Sequence[Any] = ()) -> str: ...
@@ -80,18 +81,12 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     async def a_generate(self, prompt: str, schema: type[Reply], *, audio: Sequence[Any] = ()) -> Reply: ...
     async def a_generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """`generate`, without blocking the event loop."""
-        question, delivery = self._prepare(prompt, schema, audio)
-
-        async def send() -> Any:
-            try:
-                # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which
-                # under pytest-asyncio is every test's, and some of them block while they fetch an image.
-                return await in_thread(delivery.run)
-            except asyncio.CancelledError as error:
-                delivery.cancelled.set()
-                question.fail(error)
-
-        return await a_ask(self, question, send)
+        __tracebackhide__ = True
+        question = self._question(prompt, schema, audio)
+        with asking(KnownJudge(self.provider.vendor)) as caller:
+            # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which under
+            # pytest-asyncio is every test's, and some of them block while they fetch an image.
+            return await in_thread(question.ask, caller)
 
     # DeepEval's own versions of these two drop the schema after any TypeError.
     def generate_with_schema(self, *args: Any, **kwargs: Any) -> Any:
@@ -113,7 +108,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def __repr__(self) -> str:
         return f"LangChainModel({self.name})"
 
-    def _prepare(self, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> tuple[Question, Delivery]:
+    def _question(self, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> Question:
         if not isinstance(prompt, str):
             raise TypeError(f"The prompt must be a string, not a {type(prompt).__name__}.")
         if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
@@ -121,8 +116,8 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         client, about_schema = self._bound(schema) if schema else (self.model, "")
         about_language = language_instruction(self.language) if self.language else ""
         prompt = "\n\n".join(filter(None, (prompt, about_schema, about_language)))
-        question = Question(prompt, schema, audio or (), self.provider, self.name, self.max_attempts)
-        return question, Delivery(question, client, self.model, self.max_concurrency)
+        delivery = Delivery(client, self.provider, self.name, self.max_concurrency)
+        return Question(prompt, schema, audio or (), delivery, self.max_attempts)
 
     def _bound(self, schema: type[BaseModel]) -> tuple[Client, str]:
         # A binding holds its chat model, so the id cannot pass to another while the entry lives.

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 from langchain_core.messages import AIMessage
-from langchain_core.messages.ai import UsageMetadata
 
 # Providers keep adding ways to fail, so it is the good endings that are listed. LangChain joins a stream's, if it
 # gives more than one.
@@ -104,11 +103,6 @@ def _completion(error: BaseException, finish: str) -> AIMessage:
     message = AIMessage("", response_metadata={"finish_reason": finish})
     if completion := getattr(error, "completion", None):
         message.content = completion.choices[0].message.content or ""
-        message.response_metadata |= {"model_name": completion.model, "service_tier": completion.service_tier}
-        if usage := completion.usage:
-            message.usage_metadata = UsageMetadata(
-                input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens, total_tokens=usage.total_tokens
-            )
     return message
 
 

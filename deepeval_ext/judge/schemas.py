@@ -70,6 +70,7 @@ def as_openapi(schema: Schema) -> Schema:
         node["items"] = as_openapi(node["items"])
     if "properties" in node:
         node["properties"] = {name: as_openapi(field) for name, field in node["properties"].items()}
+        node["property_ordering"] = list(node["properties"])  # they travel as a map, which has no order
     return node
 
 

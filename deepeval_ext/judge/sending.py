@@ -6,13 +6,11 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import var_child_runnable_config
 
+from deepeval_ext.judge.binding import Client
 from deepeval_ext.judge.content import message_content
 from deepeval_ext.judge.replies import as_streamed
-
-Client = Runnable[Any, Any]
 
 
 def send(client: Client, prompt: str, audio: Sequence[Any]) -> AIMessage:

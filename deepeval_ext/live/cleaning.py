@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from deepeval_ext.live.context import Case
+from deepeval_ext.live.context import LiveCase
 from deepeval_ext.metrics.objects import per_class
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.values import case_to_json
@@ -19,7 +19,11 @@ _LISTS_OF_TEXT = {"context", "retrieval_context", "tags"}
 _PLAIN = {type(None), bool, int, float}
 
 
-def cleaned(value: T, case: Case) -> T:
+class MaskedTexts(dict[str, str]):
+    """Each text of a batch that was saved with a secret masked, so that it can be printed the same way."""
+
+
+def cleaned(value: T, case: LiveCase) -> T:
     """What needs no change is not copied."""
     known = case.secrets.values
     result: T = _cleaned(value, "", case)
@@ -27,12 +31,12 @@ def cleaned(value: T, case: Case) -> T:
     return result if case.secrets.values is known else _cleaned(value, "", case)
 
 
-def _cleaned(value: Any, name: str, case: Case) -> Any:
+def _cleaned(value: Any, name: str, case: LiveCase) -> Any:
     kind = type(value)
     if isinstance(value, str) and not isinstance(value, Enum):
         if (masked := case.secrets.mask(value, _STRICTNESS.get(name, Strictness.TEXT))) == value:
             return value
-        case.batch.masked[value] = masked
+        case.batch.state(MaskedTexts)[value] = masked
         return masked
     if _is_deepevals_model(kind):
         changes = {}

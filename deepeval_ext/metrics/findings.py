@@ -1,12 +1,10 @@
 """What a measurement found beyond its score: the content of `extra`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from deepeval_ext.metrics.configuration import RESULTS, RUN_MODES, Configuration
-from deepeval_ext.metrics.objects import attributes, clone, is_metric, metric_bases, per_class
+from deepeval_ext.metrics.objects import attributes, is_metric, metric_bases, per_class
 from deepeval_ext.metrics.record import configuration_of, record_of
-from deepeval_ext.metrics.usage import JudgeCall, totals
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json, to_json
 from deepeval_ext.stock import AnyMetric, is_deepevals
@@ -22,20 +20,6 @@ class Findings:
         self.notes: dict[str, Any] = to_json(notes, secrets) if notes else {}
         own = {} if own is None else to_json(own, secrets)
         self.own: dict[str, Any] = own if isinstance(own, dict) else {"value": own}
-
-
-def extra_of(
-    params: dict[str, Any], findings: Findings | None, calls: Sequence[JudgeCall], passed: bool, secrets: Secrets
-) -> dict[str, Any]:
-    extra = {"params": clone(params)} if params else {}  # every copy has the same params
-    if findings:
-        extra |= findings.notes
-    if calls:
-        extra["judge"] = _present({"calls": len(calls), **totals(calls)})
-        if not passed:
-            exchanges = [_present({"prompt": c.prompt, "reply": c.reply, "problem": c.problem}) for c in calls]
-            extra["judge"]["exchanges"] = to_json(exchanges, secrets)
-    return extra | findings.own if findings else extra
 
 
 def params_of(configuration: Configuration, secrets: Secrets) -> dict[str, Any]:

@@ -28,8 +28,6 @@ _VALUES = (*SCALARS, Enum, re.Pattern, PurePath, date, time, timedelta, Decimal,
 
 metric_bases: list[type] = []
 """DeepEval's base classes, once they are patched."""
-judge_bases: list[type] = []
-"""The same, for its model classes."""
 
 
 def per_class(function: Callable[[type], T]) -> Callable[[type], T]:
@@ -38,10 +36,6 @@ def per_class(function: Callable[[type], T]) -> Callable[[type], T]:
 
 def is_metric(value: Any) -> bool:
     return issubclass(type(value), tuple(metric_bases))
-
-
-def is_judge(value: Any) -> bool:
-    return issubclass(type(value), tuple(judge_bases))
 
 
 def is_value(value: Any) -> bool:

@@ -1,26 +1,23 @@
-"""The patch engine: what a patch is, and turning the patches on and off."""
+"""The patch engine: what a patch is, and turning patches on and off."""
 
-from deepeval_ext.patching.declarations import Args, Kwargs, Patch, PatchError, PatchStatus, Seam, Unavailable
-from deepeval_ext.patching.engine import applied, apply, is_applied, revert, shortfalls, status
-from deepeval_ext.patching.targets import argument, call_with, find, replace_attribute, when_imported
+from deepeval_ext.patching.calls import Call
+from deepeval_ext.patching.declarations import Parameter, Patch, PatchError, PatchStatus, Seam, Symbol, Unavailable
+from deepeval_ext.patching.engine import applied, is_applied, shortfalls
+from deepeval_ext.patching.wrapping import replace_attribute, when_imported, wrap
 
 __all__ = [
-    "Args",
-    "Kwargs",
+    "Call",
+    "Parameter",
     "Patch",
     "PatchError",
     "PatchStatus",
     "Seam",
+    "Symbol",
     "Unavailable",
     "applied",
-    "apply",
-    "argument",
-    "call_with",
-    "find",
     "is_applied",
     "replace_attribute",
-    "revert",
     "shortfalls",
-    "status",
     "when_imported",
+    "wrap",
 ]

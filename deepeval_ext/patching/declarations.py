@@ -1,15 +1,16 @@
 """A patch as data. The engine, `doctor` and `patches.md` all read these declarations."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any, Literal
 
+from deepeval_ext.patching.calls import Call
 from deepeval_ext.stock import installed_release, release_number
 
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
-Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
+Wrapper = Callable[[Call], Any]
 State = Literal["applied", "partial", "waiting", "off", "not needed", "unavailable"]
 
 
@@ -21,26 +22,20 @@ class Unavailable(Exception):
     """This DeepEval lacks something that a patch relies on."""
 
 
-@dataclass(frozen=True)
-class Seam:
-    """A DeepEval function or `Class.method`, found by name and shape in whichever module holds it.
+def modules_within(subpackage: str) -> Iterator[ModuleType]:
+    """The loaded modules of a subpackage of deepeval, or of all of it."""
+    package = f"deepeval.{subpackage}".rstrip(".")
+    if package in sys.modules:  # most names are at the top, which saves a search the walk
+        yield sys.modules[package]
+    prefix = f"{package}."
+    yield from (module for name, module in sys.modules.copy().items() if name.startswith(prefix) and module)
 
-    It is wrapped wherever it is found, and once, however many patches list it.
-    """
 
-    name: str
-    wrapper: Wrapper
-    takes: tuple[str, ...] = ()
-    """Parameters that the wrapper relies on."""
-    formerly: tuple[str, ...] = ()
-    """Its names in other releases."""
-    within: str = ""
-    """Wrap only the bindings in this subpackage of deepeval, rather than every binding anywhere."""
+@dataclass(frozen=True, kw_only=True)
+class Releases:
     since: str = "0"
     until: str = "999"
-    """The first and the last release in which it must exist. If one of those lacks it, its patch is partial."""
-    essential: bool = False
-    """The rest of its patch would do harm without it, so the patch applies with it or not at all."""
+    """The first and the last release of DeepEval that must have it."""
 
     @property
     def is_due(self) -> bool:
@@ -48,25 +43,82 @@ class Seam:
 
 
 @dataclass(frozen=True)
-class Patch:
+class Parameter(Releases):
+    """A parameter that only some releases have. In the others it reads as None."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Symbol(Releases):
+    """A DeepEval class, function, object or `Class.member` that a patch uses without wrapping it."""
+
+    name: str
+    within: str = ""
+    """The subpackage of deepeval to look in."""
+    _holders: list[ModuleType | None] = field(default_factory=list, init=False, compare=False, repr=False)
+
+    @property
+    def value(self) -> Any:
+        """Read anew each time, so that a wrapper or a mock on it counts. None in a release that need not have it."""
+        if not self._holders:
+            self.resolve()
+        name, _, member = self.name.partition(".")
+        value = getattr(self._holders[0], name, None)
+        return getattr(value, member, None) if member else value
+
+    def resolve(self) -> None:
+        name = self.name.partition(".")[0]
+        modules = modules_within(self.within)
+        holder = next((each for each in modules if not isinstance(vars(each).get(name), ModuleType | None)), None)
+        self._holders[:] = [holder]
+        if self.value is None and self.is_due:
+            self._holders.clear()
+            raise Unavailable(f"it has no {self.name}")
+
+
+@dataclass(frozen=True)
+class Seam(Releases):
+    """A DeepEval function or `Class.method`, found by name and shape in whichever module holds it.
+
+    It is wrapped wherever it is found, and once, however many patches list it. If it is due and missing, its patch is
+    partial.
+    """
+
+    name: str
+    wrapper: Wrapper
+    takes: tuple[str | Parameter, ...] = ()
+    """Every parameter that the wrapper reads or replaces."""
+    formerly: tuple[str, ...] = ()
+    """Its names in other releases."""
+    within: str = ""
+    """Wrap only the bindings in this subpackage of deepeval, rather than every binding anywhere."""
+    essential: bool = False
+    """The rest of its patch would do harm without it, so the patch applies with it or not at all."""
+    deferred: bool = False
+    """`within` is slow to load and few need it, so the seam is wrapped once somebody imports that."""
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [Parameter(each) if isinstance(each, str) else each for each in self.takes]
+
+
+@dataclass(frozen=True)
+class Patch(Releases):
+    """`since` and `until` are the releases that need it, where its seams do not tell."""
+
     name: str
     purpose: str
     seams: tuple[Seam, ...] = ()
-    """A release in which none of them is due or found does not need the patch."""
+    """Unless the patch has a `setup`, a release in which none of them is due or found does not need it."""
+    uses: tuple[Symbol, ...] = ()
+    """All else of DeepEval's that it relies on. If one is due and missing, the patch is unavailable."""
     setup: Callable[[ExitStack], None] | None = None
-    """Changes that are not wrappers. It pushes their undoing on the stack, and may raise `Unavailable`."""
-    alters: tuple[str, ...] = ()
-    """The symbols that `setup` changes."""
-    since: str = "0"
-    """The first release that needs it, where its seams do not tell."""
+    """Changes that are not seams. It pushes their undoing on the stack, and may raise `Unavailable`."""
     needs: tuple[str, ...] = ()
     """Patches that it builds on, and goes off with."""
     required: bool = False
     """Stop the run if it cannot apply."""
-
-    @property
-    def symbols(self) -> list[str]:
-        return list(dict.fromkeys([*(seam.name for seam in self.seams), *self.alters]))
 
 
 @dataclass(frozen=True)

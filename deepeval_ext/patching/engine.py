@@ -1,92 +1,84 @@
-"""Turning the patches on and off."""
+"""Turning patches on and off."""
 
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
-from importlib import import_module
-
-import wrapt
+from functools import partial
 
 from deepeval_ext.patching.declarations import Patch, PatchError, PatchStatus, Seam, State, Unavailable
-from deepeval_ext.patching.targets import Bindings, Wrapping
-from deepeval_ext.stock import installed_release, release_number
+from deepeval_ext.patching.wrapping import Bindings, when_imported, wrap_seam
 
 DISABLE = "DEEPEVAL_EXT_DISABLE"
 
 _lock = threading.RLock()
-_wanted = False
 _undo = ExitStack()
-_outcomes: dict[str, tuple[State, str]] = {}
+_statuses: dict[str, PatchStatus] = {}
 
 
-def apply() -> None:
-    """Turn the patches on, now or as soon as DeepEval is imported. A second call does nothing."""
-    global _wanted
-    _wanted = True
-    wrapt.register_post_import_hook(_apply_all, "deepeval")
-
-
-def revert() -> None:
-    """Turn the patches off. A second call does nothing."""
-    global _wanted
+def apply(patches: Sequence[Patch]) -> None:
+    """Apply these, each of which comes after those that it needs. Until `revert`, a second call does nothing."""
     with _lock:
-        _wanted = False
-        _undo.close()
-        _outcomes.clear()
-
-
-def status() -> list[PatchStatus]:
-    """Each patch with its state and, if it is not applied, why."""
-    idle: tuple[State, str] = ("waiting", "deepeval is not imported yet") if _wanted else ("off", "reverted")
-    return [PatchStatus(patch.name, patch.purpose, *_outcomes.get(patch.name, idle)) for patch in declared()]
-
-
-def shortfalls() -> list[PatchStatus]:
-    """The patches that this DeepEval needs, and has not got in full."""
-    return [PatchStatus(name, "", *end) for name, end in _outcomes.items() if end[0] in ("partial", "unavailable")]
-
-
-def is_applied(name: str) -> bool:
-    return name in _outcomes and _outcomes[name][0] in ("applied", "partial")
-
-
-def applied() -> list[str]:
-    return [name for name in _outcomes if is_applied(name)]
-
-
-def declared() -> list[Patch]:
-    """Every patch, each after those that it needs."""
-    patches: list[Patch] = import_module("deepeval_ext.patches").discover()
-    return patches
-
-
-def _apply_all(_deepeval: object) -> None:
-    with _lock:
-        if not _wanted or _outcomes:
+        if _statuses:
             return
-        patches = declared()
         disabled = _disabled([patch.name for patch in patches])
         bindings, wrapped = Bindings(), set[Seam]()
         try:
             for patch in patches:
-                is_off = patch.name in disabled
-                _outcomes[patch.name] = ("off", f"by {DISABLE}") if is_off else _apply(patch, bindings, wrapped)
+                if patch.name in disabled:
+                    _set_status(patch, "off", f"by {DISABLE}")
+                else:
+                    _apply(patch, bindings, wrapped)
         except BaseException:
             revert()
             raise
 
 
-def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> tuple[State, str]:
+def revert() -> None:
+    with _lock:
+        _undo.close()
+        _statuses.clear()
+
+
+def statuses() -> list[PatchStatus]:
+    """Empty while the patches are off."""
+    return list(_statuses.values())
+
+
+def shortfalls() -> list[PatchStatus]:
+    """The patches that this DeepEval needs, and has not got in full."""
+    return [each for each in statuses() if each.state in ("partial", "unavailable")]
+
+
+def is_applied(name: str) -> bool:
+    return name in _statuses and _statuses[name].state in ("applied", "partial")
+
+
+def applied() -> list[str]:
+    return [name for name in _statuses if is_applied(name)]
+
+
+def _set_status(patch: Patch, state: State, reason: str = "") -> None:
+    _statuses[patch.name] = PatchStatus(patch.name, patch.purpose, state, reason)
+
+
+def _release() -> str:
+    return f"DeepEval {getattr(sys.modules['deepeval'], '__version__', 'of unknown version')}"
+
+
+def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> None:
     for name in patch.needs:
         if not is_applied(name):
-            return _outcomes[name][0], f"it builds on {name}"
-    version = getattr(sys.modules["deepeval"], "__version__", "of unknown version")
+            return _set_status(patch, _statuses[name].state, f"it builds on {name}")
+    deferred = [seam for seam in patch.seams if seam.deferred and seam.is_due]
     try:
         with ExitStack() as undo:
-            found, faults = _wrap_seams(patch, bindings, wrapped, undo)
-            if (patch.seams and not found) or installed_release() < release_number(patch.since):
-                return "not needed", "this DeepEval does not have the fault"
+            found, faults = _wrap_seams([seam for seam in patch.seams if not seam.deferred], bindings, wrapped, undo)
+            if not (patch.is_due and (found or deferred or patch.setup)):
+                return _set_status(patch, "not needed", "this DeepEval does not have the fault")
+            for symbol in patch.uses:
+                symbol.resolve()
             if patch.setup:
                 patch.setup(undo)
             _undo.push(undo.pop_all())
@@ -94,21 +86,28 @@ def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> tuple[State,
         cause = str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
         if patch.required:
             raise PatchError(
-                f'deepeval-ext cannot apply its "{patch.name}" patch to DeepEval {version}: {cause}. '
+                f'deepeval-ext cannot apply its "{patch.name}" patch to {_release()}: {cause}. '
                 f"Install a DeepEval that patches.md lists, or set {DISABLE}={patch.name} to run without the patch."
             ) from error
-        return "unavailable", f"DeepEval {version}: {cause}"
+        return _set_status(patch, "unavailable", f"{_release()}: {cause}")
     wrapped.update(found)
-    return ("partial", f"DeepEval {version}: {'; '.join(faults)}") if faults else ("applied", "")
+    _set_status(patch, "applied")
+    for fault in faults:
+        _note_fault(patch, fault)
+    for seam in deferred:
+        when_imported(_undo, f"deepeval.{seam.within}", partial(_wrap_deferred, patch, seam))
+    return None
 
 
-def _wrap_seams(patch: Patch, bindings: Bindings, wrapped: set[Seam], undo: ExitStack) -> tuple[list[Seam], list[str]]:
-    """The patch's seams that are now wrapped, and what is wrong with the others that should have been."""
+def _wrap_seams(
+    seams: list[Seam], bindings: Bindings, wrapped: set[Seam], undo: ExitStack
+) -> tuple[list[Seam], list[str]]:
+    """The seams that are now wrapped, and what is wrong with the others that should have been."""
     found, faults = [], []
-    for seam in patch.seams:
+    for seam in seams:
         try:
             if seam not in wrapped:
-                Wrapping(seam, bindings, undo)
+                wrap_seam(undo, seam, bindings)
             found.append(seam)
         except Unavailable as fault:
             if seam.is_due and seam.essential:
@@ -117,6 +116,18 @@ def _wrap_seams(patch: Patch, bindings: Bindings, wrapped: set[Seam], undo: Exit
     if faults and not found:
         raise Unavailable("; ".join(faults))
     return found, faults
+
+
+def _wrap_deferred(patch: Patch, seam: Seam, undo: ExitStack, _module: object) -> None:
+    try:
+        wrap_seam(undo, seam)
+    except Unavailable as fault:
+        _note_fault(patch, str(fault))
+
+
+def _note_fault(patch: Patch, fault: str) -> None:
+    earlier = _statuses[patch.name].reason
+    _set_status(patch, "partial", f"{earlier}; {fault}" if earlier else f"{_release()}: {fault}")
 
 
 def _disabled(names: list[str]) -> set[str]:

@@ -25,8 +25,8 @@ class Recorder:
         self.saved_as: Path | None = None
         self.status: str | None = None
         """How the run ended."""
-        self.workers_tally: Counter[str] = Counter()
-        """The judges' calls in the run's other processes, once it has ended."""
+        self.tally: Counter[str] = Counter()
+        """The judges' calls in all of the run's processes, once it has ended."""
         self._started_at = started_at or time.time()
         self._journal: journal.Journal | None = None
         self._memory: list[bytes] = []
@@ -67,7 +67,7 @@ class Recorder:
         self.status = status = "interrupted" if self.cannot_save else status
         try:
             assembly = Assembly(self._memory or journal.read(self.journal_files()))
-            self.workers_tally = assembly.tally
+            self.tally = assembly.tally
             if not assembly.is_empty or status == "interrupted":
                 run = assembly.run(status, time.time())
             if run and (folder := where.folder):

@@ -1,14 +1,12 @@
 """`deepeval_ext.Metric`, and the line that points to it."""
 
 import threading
-import time
 
 import pytest
 from deepeval import assert_test
-from harness import Says, answers, evaluate, results, scores
+from harness import answers, results, scores
 
 from deepeval_ext import LLMTestCase, Metric
-from deepeval_ext.live import blocking
 
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
 
@@ -64,15 +62,3 @@ def test_its_cases_wait_at_the_same_time():
             return 1
 
     assert scores(answers(*"a" * 20), [Waits()]) == [1] * 20
-
-
-def test_a_metric_that_blocks_the_run_is_named_with_the_cure(capsys, monkeypatch):
-    class Sleeps(Says):
-        def holds(self, test_case):
-            time.sleep(0.1)
-            return True
-
-    monkeypatch.setattr(blocking, "_SECONDS_WORTH_TELLING", 0.15)
-    evaluate(answers("a", "b", "c"), [Sleeps()])
-    [line] = [line for line in capsys.readouterr().out.splitlines() if "Sleeps held up the run for" in line]
-    assert "deepeval_ext.Metric" in line

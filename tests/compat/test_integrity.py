@@ -12,8 +12,6 @@ from deepeval.errors import MissingTestCaseParamsError
 from harness import RELEASE, Check, Says, answers, evaluate, results, scores
 from switches import needs, off_and_on, without
 
-from deepeval_ext.live.context import report
-from deepeval_ext.metrics.usage import JudgeCall
 from deepeval_ext.results.case import Case
 
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
@@ -106,38 +104,25 @@ def test_a_mocked_measure_is_left_to_its_author():
 
 
 @pytest.mark.skipif(RELEASE < (4,), reason="no classifiers yet")
-def test_a_wrong_label_fails_the_saved_case_and_is_cached(saved):
+def test_a_wrong_label_fails_the_saved_case(saved):
     from deepeval.classifiers.base_classifier import BaseClassifier, Label
 
     class Drink(BaseClassifier):
         name, labels = "Drink", (Label("hot"), Label("cold"))
 
         async def a_classify(self, test_case, *args, **kwargs):
-            self.label, self.reason = "cold", str(time.time_ns())
+            self.label, self.reason = "cold", "It is iced."
 
-    for _ in range(2):
-        evaluate(answers("tea", expected_labels={"Drink": "hot"}), [Says("tea")], classifiers=[Drink()], use_cache=True)
+    evaluate(answers("tea", expected_labels={"Drink": "hot"}), [Says("tea")], classifiers=[Drink()])
     evaluate(answers("tea", expected_labels={"Drink": "cold"}), None, classifiers=[Drink()])
-    first, second, alone = (run["testCases"][0] for run in saved())
+    first, alone = (run["testCases"][0] for run in saved())
     assert alone["status"] == "passed"
     assert (first["status"], first["success"], first["classifications"][0]["label"]) == ("failed", False, "cold")
-    assert second["classifications"][0]["reason"] == first["classifications"][0]["reason"]
 
 
 def test_a_run_in_which_every_metric_errored_is_saved(saved):
     evaluate(answers("down"), [RaisesOn("down", OSError("down"))], ignore_errors=True)
     assert statuses(saved()[0]) == ["errored"]
-
-
-def test_what_a_metric_had_paid_when_its_sibling_raised_is_counted(saved):
-    class Stopped(Says):
-        async def a_measure(self, test_case, *args, **kwargs):
-            report(JudgeCall("judge", "Tea?", "yes", input_tokens=10, output_tokens=1, cost=0.25))
-            await asyncio.sleep(60)
-
-    with pytest.raises(OSError):
-        evaluate(answers("down"), [Stopped(), RaisesOn("down", OSError("down"))])
-    assert saved()[0]["evaluationCost"] == 0.25
 
 
 @pytest.mark.skipif(RELEASE < (4,), reason="no flaky metrics yet")

@@ -21,7 +21,7 @@ from deepeval.metrics import utils
 from deepeval.test_run import global_test_run_manager
 from harness import METADATA, RELEASE, Check, Says, answers, evaluate, results, scores
 
-from deepeval_ext.cache import store
+from deepeval_ext.calls import store
 
 KEY = "sk-proj-a1B2c3D4e5F6g7H8i9J0"
 
@@ -129,9 +129,15 @@ def test_a_duplicate_detector_keeps_its_memory_across_copies():
     assert scores(answers("tea", "milk", "tea"), [Unique()], max_concurrent=1) == [1, 1, 0]
 
 
+def keyed():
+    metric = Says("tea")
+    metric.cache_key = "v1"
+    return metric
+
+
 def test_the_log_says_how_a_metric_was_copied_and_why_the_cache_missed(caplog):
     with caplog.at_level(logging.DEBUG, "deepeval_ext"):
-        scores(answers("tea"), [Says("tea")], use_cache=True)
+        scores(answers("tea"), [keyed()], use_cache=True)
     assert "Says is copied through its constructor" in caplog.text
     assert "Says missed the cache: nothing is stored" in caplog.text
 
@@ -193,11 +199,11 @@ def test_a_folder_with_no_file_locks_runs_and_says_so_once(saved, capsys):
 
 
 def test_a_cache_that_is_always_locked_is_waited_for_once(capsys, monkeypatch):
-    results(answers("tea"), [Says("tea")])
+    results(answers("tea"), [keyed()], use_cache=True)
     holder = sqlite3.connect(".deepeval-ext/cache.sqlite3")
     holder.execute("BEGIN EXCLUSIVE")
     monkeypatch.setattr(store, "_SECONDS_TO_WAIT", 0)
     with mock.patch("sqlite3.connect", wraps=sqlite3.connect) as connect:
-        assert [scores(answers("tea"), [Says("tea")], use_cache=True) for _ in range(3)] == [[1]] * 3
+        assert [scores(answers("tea"), [keyed()], use_cache=True) for _ in range(3)] == [[1]] * 3
     holder.close()
     assert (connect.call_count, capsys.readouterr().out.count("Going on without the cache")) == (1, 1)

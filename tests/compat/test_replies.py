@@ -1,154 +1,160 @@
-"""The cache of a judge's replies, one rubric a run, and the budget, through real runs."""
+"""A judge is known by its requests: the tally, the cache of replies, and one rubric a batch, through real runs."""
 
 import asyncio
+import functools
 import json
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pytest
-from asking import Asks, HandWritten, asked, tone
+from asking import CALL_COST, Asks, HandWritten, Server, tone
 from deepeval import models
 from deepeval.metrics import AnswerRelevancyMetric
 from deepeval.test_case import LLMTestCase
 from harness import METADATA, RELEASE, Check, answers, evaluate, results, scores
-from providers import API_KEY, StandIn, chat_model, plausible
-from switches import off_and_on, without
+from judges import Scripted
+from providers import API_KEY, Reply, plausible
+from switches import off_and_on
 
-from deepeval_ext import ContainsMetric, JudgeError, LangChainModel
+from deepeval_ext import JudgeError
 
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
-GLOBAL_JUDGE = HandWritten()
+SECRET = "Zq81xLm02Pw77KdA91bb"
 
 
 @pytest.fixture
 def server():
-    with StandIn() as server:
+    with Server() as server:
         yield server
+
+
+@pytest.fixture
+def judge(server):
+    return HandWritten(server)
 
 
 def cached(cases, metrics, **options):
     return results(cases, metrics, use_cache=True, ignore_errors=True, **options)
 
 
-def reply_with(**fields):
-    Path("reply").write_text(json.dumps(fields))
-
-
-@off_and_on("judge_calls", stock=["steps", "reason"], ours=[])
-def test_a_new_threshold_and_new_metadata_ask_nothing(layer, expected):
-    with layer():
-        cached(answers("tea"), [tone(HandWritten())])
-        asked()
-        [result] = cached(answers("tea", **{METADATA[0]: {"build": 7}}), [tone(HandWritten(), threshold=0.9)])
-    assert (len(asked()), result.score, result.success) == (len(expected), 0.8, False)
+def files_with(text):
+    return [file.name for file in Path(".deepeval-ext").rglob("*.*") if text.encode() in file.read_bytes()]
 
 
 @BOTH_MODES
-def test_a_replayed_result_is_the_same_and_free_and_the_run_says_so(run_async, capsys):
-    cold = cached(answers("tea", "milk"), [tone(HandWritten())], run_async=run_async)
-    assert "Judge calls: 3 sent (no known price), " in capsys.readouterr().out
-    warm = cached(answers("tea", "milk"), [tone(HandWritten())], run_async=run_async)
-    assert "Judge calls: 0 sent ($0), " in capsys.readouterr().out
+def test_a_hand_written_judge_has_its_tokens_cost_and_exchanges(judge, run_async, capsys):
+    failed, passed = results(answers("tea"), [tone(judge, threshold=0.9), Asks(judge)], run_async=run_async)
+    assert passed.extra["judge"] == {"calls": 1, "inputTokens": 100, "outputTokens": 10, "cost": CALL_COST}
+    assert (passed.evaluation_model, failed.evaluation_cost) == ("gemini-2.5-flash", 2 * CALL_COST)
+    assert ["tea" in exchange["prompt"] for exchange in failed.extra["judge"]["exchanges"]] == [False, True]
+    assert json.loads(failed.extra["judge"]["exchanges"][1]["reply"])["reason"] == failed.reason
+    assert "Judge calls: 3 sent ($0.0002)\n" in capsys.readouterr().out
+    assert files_with(judge.url) == files_with("x-goog-api-key") == []
+
+
+@off_and_on("judge_calls", stock=2, ours=0)
+def test_a_new_threshold_and_new_metadata_ask_nothing(server, judge, layer, expected):
+    with layer():
+        cached(answers("tea"), [tone(judge)])
+        server.asked()
+        [result] = cached(answers("tea", **{METADATA[0]: {"build": 7}}), [tone(judge, threshold=0.9)])
+    assert (len(server.asked()), result.score, result.success) == (expected, 0.8, False)
+
+
+@BOTH_MODES
+def test_a_replayed_result_is_the_same_and_free_and_the_run_says_so(server, run_async, capsys):
+    cold = cached(answers("tea", "milk"), [tone(HandWritten(server))], run_async=run_async)
+    assert "Judge calls: 3 sent ($0.0002)" in capsys.readouterr().out
+    warm = cached(answers("tea", "milk"), [tone(HandWritten(server))], run_async=run_async)
+    assert "Judge calls: 0 sent ($0), 3 replayed ($0.0002 saved)" in capsys.readouterr().out
     assert [data.reason for data in warm] == [data.reason for data in cold]
     assert [(data.extra["cached"], data.evaluation_cost) for data in warm] == [(True, 0)] * 2
     assert not any("cached" in data.extra for data in cold)
 
 
-def test_nothing_is_read_or_written_unless_the_cache_is_asked_for():
-    evaluate(answers("tea"), [Asks(HandWritten())])
+def test_nothing_is_read_or_written_unless_the_cache_is_asked_for(server, judge):
+    evaluate(answers("tea"), [Asks(judge)])
     assert not Path(".deepeval-ext/cache.sqlite3").exists()
     for options in ({"use_cache": True, "write_cache": False}, {"use_cache": True}, {}):
-        evaluate(answers("tea"), [Asks(HandWritten())], **options)
-    assert len(asked()) == 4
+        evaluate(answers("tea"), [Asks(judge)], **options)
+    assert len(server.asked()) == 4
 
 
-def test_the_key_has_a_judges_settings_but_not_its_state_or_credentials():
+def test_the_key_is_the_request_less_its_credentials(server, judge):
     def calls(judge, output="tea"):
         cached(answers(output), [Asks(judge)])
-        return len(asked())
+        return len(server.asked())
 
-    used = HandWritten()
-    assert [calls(used), calls(used, "milk"), calls(used), calls(HandWritten(), "milk")] == [1, 1, 0, 0]
-    assert [calls(HandWritten(api_key="second", timeout=9)), calls(HandWritten(temperature=1))] == [0, 1]
-    used.temperature = 0.5
-    assert calls(used) == 1
+    assert [calls(judge), calls(judge, "milk"), calls(judge), calls(HandWritten(server), "milk")] == [1, 1, 0, 0]
+    assert [calls(HandWritten(server, api_key="second")), calls(HandWritten(server, temperature=1))] == [0, 1]
+    judge.url = judge.url.replace("flash", "pro")
+    assert calls(judge) == 1
 
 
-def test_a_change_to_a_hand_written_judges_code_misses():
-    class Judge(HandWritten):
+def test_the_judges_own_code_runs_on_a_replayed_reply(server, judge):
+    class Shouts(HandWritten):
         def generate(self, prompt, schema=None):
-            return "first"
+            return super().generate(prompt).upper()
 
-    before = cached(answers("tea"), [Asks(Judge())])
-
-    class Judge(HandWritten):
-        def generate(self, prompt, schema=None):
-            return "second"
-
-    assert [data.reason for data in before + cached(answers("tea"), [Asks(Judge())])] == ["first", "second"]
+    [plain], [loud] = cached(answers("tea"), [Asks(judge)]), cached(answers("tea"), [Asks(Shouts(server))])
+    assert (loud.reason, len(server.asked())) == (plain.reason.upper(), 1)
 
 
-def test_a_judge_that_cannot_be_fingerprinted_is_asked_every_time_and_named(capsys):
-    class Streams(HandWritten):
-        pass
+def test_a_judge_that_sends_no_request_is_left_alone():
+    def logged(function):
+        return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
 
-    judge = Streams(temperature=(n for n in [0]))
-    for _ in range(2):
-        cached(answers("tea"), [Asks(judge)])
-    assert len(asked()) == 2 and "Streams cannot be fingerprinted" in capsys.readouterr().out
+    class Decorated(Scripted):
+        a_generate = logged(Scripted.a_generate)
 
-
-@pytest.mark.parametrize("in_a_thread", [False, True], ids=["directly", "from a thread with no context"])
-def test_a_metric_whose_judge_is_a_global_is_run_again(in_a_thread):
-    class FromFile(Check):
-        def holds(self, test_case):
-            question = Path("prompt").read_text()
-            if in_a_thread:
-                with ThreadPoolExecutor() as pool:
-                    pool.submit(GLOBAL_JUDGE.generate, question).result()
-            else:
-                GLOBAL_JUDGE.generate(question)
-            return question == "Polite?"
-
-    found = []
-    for question in ("Polite?", "Brief?"):
-        Path("prompt").write_text(question)
-        vars(GLOBAL_JUDGE).update(vars(HandWritten()))  # as in a new process
-        found += scores(answers("tea"), [FromFile()], use_cache=True)
-    assert found == [1, 0]
+    assert not hasattr(Decorated(score=8).generate, "_deepeval_ext_wraps")
+    found = [cached(answers("tea"), [tone(Decorated(score=score))])[0] for score in (8, 2)]
+    assert [(data.score, "judge" in data.extra) for data in found] == [(0.8, False), (0.2, False)]
 
 
-def test_asking_again_on_purpose_gets_a_new_sample_and_otherwise_one_is_shared():
+def test_asking_again_on_purpose_gets_a_new_sample_and_otherwise_one_is_shared(server, judge):
     def run():
         twins = [LLMTestCase(input="q", actual_output="tea") for _ in range(2)]
-        found = cached([*twins, *answers("tea")], [Asks(HandWritten(), "Polite?", "Polite?")])
-        return [data.reason for data in found], len(asked())
+        found = cached([*twins, *answers("tea")], [Asks(judge, "Polite?", "Polite?")])
+        return [data.reason for data in found], len(server.asked())
 
     (first, twin, other), calls = run()
     assert (len({*first.split("|"), *twin.split("|")}), other, calls) == (4, first, 4)
     assert run() == ([first, twin, other], 0)
 
 
-def test_a_question_that_many_cases_ask_at_once_is_sent_once():
+def test_a_request_that_its_client_had_to_try_again_is_replayed_all_the_same(server, judge):
+    class Retries(Asks):
+        def holds(self, test_case):
+            with suppress(httpx.HTTPStatusError):
+                return super().holds(test_case)
+            return super().holds(test_case)
+
+    server.reply_with(Reply(end="overloaded"), "yes")
+    assert [cached(answers("tea"), [Retries(judge)])[0].reason for _ in range(2)] == ["yes", "yes"]
+    assert len(server.asked()) == 2
+
+
+def test_a_question_that_many_cases_ask_at_once_is_sent_once(server, judge):
     class Awaits(Asks):
         async def a_measure(self, test_case, *args, **kwargs):
             await self.model.a_generate("Polite?")
             return self.measure(test_case)
 
-    cached(answers(*"abcdef"), [Awaits(HandWritten(), "{}")])
-    assert len(asked()) == 1 + 6
+    cached(answers(*"abcdef"), [Awaits(judge, "{}")])
+    assert len(server.asked()) == 1 + 6
 
 
-def test_a_reply_that_the_checks_refuse_is_not_kept():
-    reply_with(score=85)
-    assert "85" in cached(answers("tea"), [tone(HandWritten())])[0].error
-    reply_with(score=7)
-    asked()
-    assert (cached(answers("tea"), [tone(HandWritten())])[0].score, len(asked())) == (0.7, 1)  # the steps were sound
+def test_a_reply_that_the_checks_refuse_is_not_kept(server, judge):
+    server.fields = {"score": 85}
+    assert "85" in cached(answers("tea"), [tone(judge)])[0].error
+    server.fields = {"score": 7}
+    server.asked()
+    assert (cached(answers("tea"), [tone(judge)])[0].score, server.asked()) == (0.7, ["score"])  # the steps were sound
 
 
-def test_nor_is_one_that_an_inner_metric_refused():
+def test_nor_is_one_that_an_inner_metric_refused(server, judge):
     class Forgives(Asks):
         def holds(self, test_case):
             with suppress(JudgeError):
@@ -157,33 +163,34 @@ def test_nor_is_one_that_an_inner_metric_refused():
 
     found = []
     for score in (85, 7):
-        reply_with(score=score)
-        found += scores(answers("tea"), [Forgives(HandWritten())], use_cache=True)
+        server.fields = {"score": score}
+        found += scores(answers("tea"), [Forgives(judge)], use_cache=True)
     assert found == [0, 0.7]
 
 
-def test_a_stored_reply_that_a_metric_comes_to_refuse_is_dropped_but_not_for_a_slip_in_its_code():
+def test_a_stored_reply_that_a_metric_comes_to_refuse_is_dropped_but_not_for_a_slip_in_its_code(server, judge):
     class Fails(Asks):
         def holds(self, test_case):
             super().holds(test_case)
             raise {"refuses": JudgeError, "slips": NameError}[test_case.comments]("no")
 
     def calls(kind, comments=None):
-        cached(answers("tea", comments=comments), [kind(HandWritten())])
-        return len(asked())
+        cached(answers("tea", comments=comments), [kind(judge)])
+        return len(server.asked())
 
     assert [calls(Asks), calls(Fails, "slips"), calls(Asks), calls(Fails, "refuses"), calls(Asks)] == [1, 0, 0, 0, 1]
 
 
 @BOTH_MODES
-def test_the_sound_replies_of_a_case_that_was_cut_short_are_not_paid_for_twice(run_async):
-    with pytest.raises(ConnectionError):
-        evaluate(answers("tea"), [Asks(HandWritten(), "First?", "raise")], use_cache=True, run_async=run_async)
-    asked()
-    assert cached(answers("tea"), [Asks(HandWritten(), "First?", "raise")])[0].error and len(asked()) == 1
+def test_the_sound_replies_of_a_case_that_was_cut_short_are_not_paid_for_twice(server, judge, run_async):
+    server.reply_with("first", Reply(end="overloaded"))
+    with pytest.raises(httpx.HTTPStatusError):
+        evaluate(answers("tea"), [Asks(judge, "First?", "Second?")], use_cache=True, run_async=run_async)
+    server.reply_with("second")
+    assert cached(answers("tea"), [Asks(judge, "First?", "Second?")])[0].reason == "first|second"
 
 
-def test_a_cancelled_measurement_keeps_its_replies():
+def test_a_cancelled_measurement_keeps_its_replies_and_its_cost(server, judge, saved):
     class Stalls(Asks):
         async def a_measure(self, test_case, *args, **kwargs):
             self.measure(test_case)
@@ -192,28 +199,45 @@ def test_a_cancelled_measurement_keeps_its_replies():
             await asyncio.sleep(60)
 
     with pytest.raises(KeyError):
-        evaluate(answers("tea", "milk"), [Stalls(HandWritten())], use_cache=True)
-    asked()
-    assert cached(answers("tea"), [Asks(HandWritten())])[0].extra["cached"] and asked() == []
+        evaluate(answers("tea", "milk"), [Stalls(judge)], use_cache=True)
+    assert saved()[0]["evaluationCost"] == 2 * CALL_COST
+    server.asked()
+    assert cached(answers("tea"), [Asks(judge)])[0].extra["cached"] and server.asked() == []
 
 
-def test_a_reply_that_holds_a_secret_is_neither_stored_nor_replayed_masked():
+class Keyed(Check):
+    def __init__(self, api_key):
+        self.api_key = api_key
+
+    def holds(self, test_case):
+        return True
+
+
+@pytest.mark.parametrize("known_from", ["metadata", "a later metric's params", "the environment"])
+def test_a_reply_that_holds_a_secret_is_neither_stored_nor_replayed_masked(server, judge, monkeypatch, known_from):
     class Reads(Asks):
         def holds(self, test_case):
             super().holds(test_case)
-            return secret in self.reason
+            return SECRET in self.reason
 
-    secret = "Zq81xLm02Pw77KdA91bb"
-    reply_with(reason=f"It leaks {secret}.")
-    for _ in range(2):
-        assert cached(answers("tea", **{METADATA[0]: {"api_key": secret}}), [Reads(HandWritten())])[0].score == 1
-    assert len(asked()) == 2
-    assert not [file for file in Path(".deepeval-ext").rglob("*.*") if secret.encode() in file.read_bytes()]
+    server.fields = {"reason": f"It leaks {SECRET}."}
+    fields = {METADATA[0]: {"api_key": SECRET}} if known_from == "metadata" else {}
+    monkeypatch.setenv("SHOP_API_KEY", SECRET if known_from == "the environment" else "")
+    metrics = [Reads(judge), Keyed(SECRET if "params" in known_from else None)]
+    assert [cached(answers("tea", **fields), metrics, run_async=False)[0].score for _ in range(2)] == [1, 1]
+    assert (len(server.asked()), files_with(SECRET)) == (2, [])
+
+
+def test_a_reply_that_holds_none_is_in_the_file_as_text(server, judge):
+    """So the test above can fail."""
+    server.fields = {"reason": f"It quotes {SECRET}."}
+    cached(answers("tea"), [Asks(judge)])
+    assert "cache.sqlite3" in files_with(SECRET)
 
 
 @pytest.mark.skipif(RELEASE < (3, 9), reason="its own model classes take no loopback address")
 @pytest.mark.parametrize("metric", [tone, lambda model: AnswerRelevancyMetric(model=model)], ids=["raw", "schema"])
-def test_deepevals_own_model_is_replayed_at_no_cost(server, metric):
+def test_deepevals_own_model_keeps_its_price_and_is_replayed_at_no_cost(server, metric):
     def run(api_key):
         model_class = vars(models).get("OpenAIModel") or models.GPTModel
         judge = model_class(model="gpt-4o-mini", api_key=api_key, base_url=f"{server.url}/v1")
@@ -222,89 +246,67 @@ def test_deepevals_own_model_is_replayed_at_no_cost(server, metric):
     server.answer = lambda request: plausible(request) if request.schema else {"score": 8, "reason": "fine"}
     cold, sent = run(API_KEY), len(server.requests)
     warm = run("another-key")
-    assert cold.error is None and cold.evaluation_cost > 0
+    assert cold.error is None and cold.evaluation_cost == pytest.approx(sent * 21e-6)
     assert (warm.score, warm.evaluation_cost, len(server.requests)) == (cold.score, 0, sent)
     assert any(request.body.get("logprobs") for request in server.requests) == (metric is tone)
 
 
 @pytest.mark.skipif(RELEASE < (3, 9), reason="these releases have no evals_iterator")
 @BOTH_MODES
-def test_spans_and_traces_are_replayed(run_async):
+def test_spans_and_traces_are_replayed_and_the_apps_own_requests_are_not(server, judge, run_async):
     from deepeval.dataset import EvaluationDataset, Golden
     from deepeval.evaluate.configs import AsyncConfig, CacheConfig
     from deepeval.tracing import observe, update_current_span, update_current_trace
 
     def calls():
-        @observe(metrics=[Asks(HandWritten(), "Span {}?")])
+        @observe(metrics=[Asks(judge, "Span {}?")])
         def app(text):
+            judge.generate("The app's own.")
             update_current_span(input=text, output=text)
             update_current_trace(input=text, output=text)
 
         options = {"async_config": AsyncConfig(run_async=run_async), "cache_config": CacheConfig(use_cache=True)}
         dataset = EvaluationDataset([Golden(input="tea")])
-        for golden in dataset.evals_iterator(metrics=[Asks(HandWritten(), "Trace {}?")], **options):
+        for golden in dataset.evals_iterator(metrics=[Asks(judge, "Trace {}?")], **options):
             app(golden.input)
-        return len(asked())
+        return len(server.asked())
 
-    assert [calls(), calls()] == [2, 0]
+    assert [calls(), calls()] == [3, 1]
+
+
+@pytest.mark.skipif(RELEASE < (4,), reason="no classifiers yet")
+@BOTH_MODES
+def test_a_classifier_is_replayed(server, judge, run_async):
+    from deepeval.classifiers import Classifier, Label
+
+    server.fields = {"label": "hot"}
+    for _ in range(2):
+        drink = Classifier(name="Drink", labels=[Label("hot"), Label("cold")], model=judge)
+        [result] = evaluate(answers("tea"), None, classifiers=[drink], use_cache=True, run_async=run_async)
+    assert (result.classifications[0].label, len(server.requests)) == ("hot", 1)
 
 
 @off_and_on("one_rubric", stock=4, ours=1)
-def test_the_cases_of_a_run_share_one_rubric(layer, expected):
+def test_the_cases_of_a_batch_share_one_rubric(server, judge, layer, expected):
     with layer():
-        found = results(answers(*"abcd"), [tone(HandWritten())])
+        found = results(answers(*"abcd"), [tone(judge)])
     rubrics = {str(data.extra["evidence"]["evaluation_steps"]) for data in found}
-    assert len(rubrics) == asked().count("steps") == expected
+    assert len(rubrics) == server.asked().count("steps") == expected
 
 
-def test_other_criteria_another_judge_and_another_run_each_get_their_own_rubric():
-    metrics = [tone(HandWritten()), tone(HandWritten(), threshold=0.9), tone(HandWritten(), "Brief?")]
-    evaluate(answers("a", "b"), [*metrics, tone(HandWritten(temperature=1))])
-    evaluate(answers("a"), [tone(HandWritten())])
-    assert asked().count("steps") == 4
+def test_other_criteria_another_judge_and_another_batch_each_get_their_own_rubric(server, judge):
+    metrics = [tone(judge), tone(judge, threshold=0.9), tone(judge, "Brief?"), tone(HandWritten(server))]
+    evaluate(answers("a", "b"), metrics)
+    evaluate(answers("a"), [tone(judge)])
+    assert server.asked().count("steps") == 4
 
 
-def priced(server, **settings):
-    return LangChainModel(chat_model("openai", server.url, **settings))
-
-
-def test_no_request_starts_once_the_budget_is_spent(server, monkeypatch):
-    judge = priced(server)
-    [one] = results(answers("a"), [ContainsMetric("x", model=judge)])
-    monkeypatch.setenv("DEEPEVAL_EXT_MAX_COST", str(2.5 * one.evaluation_cost))
-    judge.max_concurrency = 1
-    found = results(answers(*"abcdef"), [ContainsMetric("x", model=judge)], ignore_errors=True)
-    errors = [data.error for data in found if data.error]
-    assert len(server.requests) == 1 + 3 and len(errors) == 3
-    assert all("DEEPEVAL_EXT_MAX_COST" in error for error in errors)
-
-
-def test_what_was_measured_is_saved_when_the_budget_raises(server, monkeypatch, saved):
-    monkeypatch.setenv("DEEPEVAL_EXT_MAX_COST", "1e-9")
-    judge = priced(server)
-    judge.max_concurrency = 1
-    with pytest.raises(JudgeError, match="DEEPEVAL_EXT_MAX_COST"):
-        evaluate(answers(*"abc"), [ContainsMetric("x", model=judge)])
-    assert [case["status"] for case in saved()[0]["testCases"]].count("passed") == len(server.requests) == 1
-
-
-def test_under_a_budget_a_model_with_no_price_is_refused_but_may_be_replayed(server, monkeypatch):
-    cached(answers("a"), [Asks(HandWritten())])
-    asked()
-    monkeypatch.setenv("DEEPEVAL_EXT_MAX_COST", "2")
-    metrics = [Asks(HandWritten()), Asks(HandWritten(1)), Asks(priced(server, metadata=None))]
-    replayed, *refused = cached(answers("a"), metrics)
-    assert replayed.score == 1 and all("has no known price" in data.error for data in refused)
-    assert not asked() and not server.requests
-    with without("judge_calls"):
-        assert scores(answers("a"), [Asks(HandWritten(1))]) == [1]
-
-
-@pytest.mark.parametrize("value", ["$2", "-1", "nan"])
-def test_a_budget_that_is_no_amount_is_an_error(monkeypatch, value):
-    monkeypatch.setenv("DEEPEVAL_EXT_MAX_COST", value)
-    with pytest.raises(JudgeError, match="must be a number of US dollars"):
-        evaluate(answers("a"), [Asks(HandWritten())])
+def test_a_rubric_that_could_not_be_written_costs_only_its_own_case(server, judge):
+    sound = server.answer
+    server.answer = lambda request: Reply(end="overloaded") if request is server.requests[0] else sound(request)
+    found = results(answers(*"abcd"), [tone(judge)], ignore_errors=True)
+    rubrics = [str(data.extra["evidence"]["evaluation_steps"]) for data in found if not data.error]
+    assert (len(rubrics), len(set(rubrics))) == (3, 1)
 
 
 SUITE = """
@@ -312,40 +314,28 @@ SUITE = """
     import deepeval_ext
     from deepeval import assert_test
     from harness import answers, evaluate
-    from asking import Asks, tone
-    from providers import chat_model
+    from asking import HandWritten, tone
 
-    def judge():
-        return deepeval_ext.LangChainModel(chat_model("openai", os.environ["URL"]))
+    judge = HandWritten(os.environ["URL"])
 
     @pytest.mark.parametrize("output", "abcdee")
     def test_asserted(output):
-        assert_test(answers(output)[0], [tone(judge())])
+        assert_test(answers(output)[0], [tone(judge)])
 
     def test_evaluated():
-        evaluate(answers("f"), [tone(judge())])
+        evaluate(answers("f"), [tone(judge)])
 
     def test_measured():
-        tone(judge()).measure(answers("g")[0])
+        tone(judge).measure(answers("g")[0])
 """
 
 
 @pytest.mark.ci_only
-def test_workers_share_a_rubric_and_the_next_run_asks_nothing(sandbox, server):
-    server.answer = lambda request: plausible(request, steps=[f"step {len(server.requests)}"], score=8)
+def test_workers_share_their_replies_and_the_next_run_asks_nothing(sandbox, server):
     sandbox.write("test_app.py", SUITE)
     output = sandbox.run("pytest", "--eval-cache", "-n", "2", URL=server.url)
-    assert ([request.fields for request in server.requests].count({"steps"}), len(server.requests)) == (1, 9)
-    assert "Judge calls: 9 sent ($0.0" in output and not list(sandbox.path.glob(".deepeval-ext/journals/*"))
-    assert "0 sent ($0), 16 replayed ($0.0" in sandbox.run("pytest", "--eval-cache", URL=server.url)
-    assert len(server.requests) == 9
+    assert sorted(server.asked()) == ["score"] * 8 + ["steps"]
+    assert "Judge calls: 9 sent ($0.0005)" in output and not list(sandbox.path.glob(".deepeval-ext/journals/*"))
+    assert "0 sent ($0), 16 replayed ($0.0009" in sandbox.run("pytest", "--eval-cache", URL=server.url)
     sandbox.run("pytest", "-k", "asserted", "--count", "2", URL=server.url, ENABLE_DEEPEVAL_CACHE="YES")
-    assert len(server.requests) == 9 + 6  # each second repeat
-
-
-@pytest.mark.ci_only
-def test_workers_share_a_budget(sandbox, server):
-    server.answer = lambda request: plausible(request, score=8)
-    sandbox.write("test_app.py", SUITE)
-    output = sandbox.run("pytest", "-n", "2", status=1, URL=server.url, DEEPEVAL_EXT_MAX_COST="1e-9")
-    assert len(server.requests) == 1 and "DEEPEVAL_EXT_MAX_COST" in output
+    assert server.asked() == ["score"] * 6  # each second repeat

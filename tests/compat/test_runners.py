@@ -205,6 +205,22 @@ def test_the_upload_works_and_carries_nothing_of_ours(sandbox):
         keys = {key for body in bodies for each in (body, *body["testCases"]) for key in each}
         keys |= {key for case in sent for key in case["metricsData"][0]}
         assert not keys & {"extra", "status", "pytest", "run", "schemaVersion"}, keys
+
+        if RELEASE >= (3, 9):
+            from deepeval.dataset import EvaluationDataset, Golden
+            from deepeval.tracing import observe, update_current_span, update_current_trace
+
+            @observe(type="tool", metrics=[Says("tea")])
+            def brew(order):
+                update_current_span(input=order, output="tea")
+                update_current_trace(input=order, output="tea")
+
+            bodies.clear()
+            os.environ["DEEPEVAL_RESULTS_FOLDER"] = "traced"
+            for golden in EvaluationDataset([Golden(input="q")]).evals_iterator(metrics=[Says("tea")]):
+                brew(golden.input)
+            [trace] = [case["trace"] for body in bodies for case in body.get("testCases", ())]
+            assert trace["toolSpans"][0]["metricsData"][0]["score"] == 1 and '"extra"' not in json.dumps(bodies), trace
         """
     )
     assert "Results saved to" in output
@@ -218,6 +234,8 @@ def test_a_killed_run_is_recovered_and_only_the_rest_is_measured(sandbox):
         from harness import Says, answers, evaluate
 
         class Mortal(Says):
+            cache_key = "v1"
+
             def holds(self, test_case):
                 if test_case.input == os.environ["LAST"]:
                     os.kill(os.getpid(), 9)

@@ -6,15 +6,15 @@ import wrapt
 from patch_table import DOCUMENT, up_to_date
 from switches import states
 
-from deepeval_ext.patching import find
-from deepeval_ext.patching.engine import declared
+from deepeval_ext.patches import discover
+from deepeval_ext.patching import Symbol
 
-SEAMS = {seam for patch in declared() for seam in patch.seams}
+SEAMS = {seam for patch in discover() for seam in patch.seams if not seam.deferred}
 
 
 def wrappers_on(seam):
     owner, _, method = seam.name.partition(".")
-    found = next(filter(None, (find(name, seam.within) for name in (owner, *seam.formerly))), None)
+    found = next(filter(None, (Symbol(name, seam.within, since="999").value for name in (owner, *seam.formerly))), None)
     target = vars(found).get(method) if found and method else found
     return sum(type(link) is wrapt.FunctionWrapper for link in wrapt.wrapper_chain(target))
 
@@ -27,6 +27,11 @@ def test_a_seam_is_due_on_exactly_the_releases_that_have_it():
     assert {seam.name for seam in SEAMS if seam.is_due != bool(wrappers_on(seam))} == set()
 
 
+def test_so_is_a_symbol():
+    symbols = {symbol for patch in discover() if states()[patch.name] == "applied" for symbol in patch.uses}
+    assert {symbol.name for symbol in symbols if symbol.is_due != (symbol.value is not None)} == set()
+
+
 def test_no_seam_has_two_wrappers():
     assert max(map(wrappers_on, SEAMS)) == max(Counter((seam.name, seam.within) for seam in SEAMS).values()) == 1
 
@@ -34,4 +39,4 @@ def test_no_seam_has_two_wrappers():
 def test_patches_md_is_current():
     text = DOCUMENT.read_text(encoding="utf-8")
     assert text == up_to_date(text), "run tests/support/patch_table.py under this pin"
-    assert [patch.name for patch in declared() if f"\n### {patch.name}\n" not in text] == []
+    assert [patch.name for patch in discover() if f"\n### {patch.name}\n" not in text] == []

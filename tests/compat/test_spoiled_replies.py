@@ -16,7 +16,7 @@ from judges import Scripted
 from providers import StandIn, chat_model, plausible
 
 from deepeval_ext import LangChainModel
-from deepeval_ext.live import measuring
+from deepeval_ext.live.measuring import measurement as measuring
 
 pytestmark = [
     pytest.mark.skipif(RELEASE < (4,), reason="older releases are covered by test_judge_checks.py"),

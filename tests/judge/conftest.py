@@ -2,7 +2,7 @@ import pytest
 from providers import StandIn, chat_model, matrix, plausible
 
 import deepeval_ext
-from deepeval_ext.live.context import Measurement, inside
+from deepeval_ext.live.measuring.judges import judging
 
 
 @pytest.fixture(scope="session")
@@ -64,5 +64,5 @@ def loop():
 @pytest.fixture
 def calls():
     """The calls that the judges report."""
-    with inside(measurement := Measurement(None, None)):
-        yield measurement.calls
+    with judging() as caller:
+        yield caller.calls

@@ -28,7 +28,7 @@ NAME_AND_PRICE = {
     **dict.fromkeys(("openai", "openai_responses", "azure"), ("gpt-4o-mini", 21e-6)),
     **dict.fromkeys(("bedrock", "bedrock_invoke"), (BEDROCK_CLAUDE, 450e-6)),
     "anthropic": ("claude-sonnet-4-5", 450e-6),
-    "ollama": ("qwen3", None),
+    "ollama": ("qwen3", 0),
 }
 ALL_BUT_OLLAMA = matrix(*(name for name in PROVIDERS if name != "ollama"))
 

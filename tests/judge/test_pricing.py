@@ -1,14 +1,16 @@
 """Tokens and cost: the listed price of whoever served the call, or none."""
 
-from types import SimpleNamespace
+import json
 
 import pytest
 from langchain_core.caches import InMemoryCache
-from langchain_core.language_models import FakeListChatModel, FakeMessagesListChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.language_models import FakeListChatModel
 from providers import Reply, chat_model, from_release, matrix
 
 from deepeval_ext import LangChainModel
+from deepeval_ext.calls import bodies
+from deepeval_ext.calls.apis import model_request
+from deepeval_ext.calls.pricing import Usage, price_of, usage_in, vendor_at
 
 
 @pytest.fixture
@@ -44,36 +46,26 @@ def test_endpoint_from_the_environment_counts_too(server, monkeypatch, calls):
     assert (calls[0].input_tokens, calls[0].cost) == (100, None)
 
 
-def price_of(usage, model, endpoint, calls):
-    """Through a client that only names its endpoint, for no real one may be pointed at these."""
-
-    class ChatOpenAI(FakeMessagesListChatModel):
-        model_name: str = model
-        root_client: object = SimpleNamespace(base_url=endpoint)
-
-    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110} | usage
-    LangChainModel(ChatOpenAI(responses=[AIMessage("yes", usage_metadata=usage)])).generate("Judge.")
-    return calls[-1].cost
-
-
 @pytest.mark.parametrize(
     ("endpoint", "model", "price"),
     [
         ("https://api.openai.com/v1/", "gpt-4o-mini", 21e-6),
+        ("https://jp.api.openai.com/v1/", "gpt-4o-mini", 21e-6),
         ("https://generativelanguage.googleapis.com/v1beta/openai/", "gemini-2.5-flash", 55e-6),
         ("https://api.deepseek.com/v1/", "gpt-4o-mini", None),
     ],
 )
-def test_known_endpoint_has_its_owners_prices(endpoint, model, price, calls):
-    assert price_of({}, model, endpoint, calls) == price
+def test_known_endpoint_has_its_owners_prices(endpoint, model, price):
+    """With no client, for none may be pointed at these."""
+    assert price_of(Usage(100, 10), vendor_at(endpoint), model) == price
 
 
-@pytest.mark.parametrize(
-    ("written", "per_million"),
-    [("cache_creation", 3.75), ("ephemeral_5m_input_tokens", 3.75), ("ephemeral_1h_input_tokens", 6)],
-)
-def test_writing_to_claudes_prompt_cache_is_priced(written, per_million, calls):
-    cost = price_of({"input_token_details": {written: 100}}, "claude-sonnet-4-5", "https://api.anthropic.com", calls)
+@pytest.mark.parametrize(("lifetime", "per_million"), [("5m", 3.75), ("1h", 6)])
+def test_writing_to_claudes_prompt_cache_is_priced(lifetime, per_million):
+    request = model_request("http://127.0.0.1/v1/messages", {}, '{"model": "claude-sonnet-4-5", "messages": []}')
+    written = {"cache_creation_input_tokens": 100, "cache_creation": {f"ephemeral_{lifetime}_input_tokens": 100}}
+    reply = bodies.Reply(200, {}, json.dumps({"usage": {"input_tokens": 0, "output_tokens": 10} | written}).encode())
+    cost = price_of(usage_in(request, reply), "anthropic", request.model)
     assert cost == pytest.approx((100 * per_million + 10 * 15) / 1e6)
 
 

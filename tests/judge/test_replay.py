@@ -67,3 +67,17 @@ def test_only_the_usable_reply_is_kept(server, gemini, sent):
     assert sent(metric) == 1
     server.answer = lambda request: usable(request) if "Attempt 1 failed" in request.prompt else "no JSON"
     assert [sent(metric), sent(metric)] == [2, 0]
+
+
+@pytest.mark.ci_only
+def test_the_next_process_replays_every_clients_requests(server, sandbox):
+    script = f"""
+        from deepeval_ext import ContainsMetric, LangChainModel
+        from harness import answers, scores
+        from providers import PROVIDERS, chat_model
+
+        judges = [LangChainModel(chat_model(provider, "{server.url}")) for provider in PROVIDERS]
+        scores(answers("a cat"), [ContainsMetric("x", model=judge) for judge in judges], use_cache=True)
+    """
+    assert "10 sent" in sandbox.python(script)
+    assert "0 sent ($0), 10 replayed" in sandbox.python(script)

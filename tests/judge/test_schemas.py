@@ -211,3 +211,13 @@ def test_method_that_the_client_lacks_is_not_passed_over(client):
 def test_stand_in_rejects_what_a_plain_adapter_sends(provider, model, fault, client):
     with pytest.raises(Exception, match=fault):
         client(provider).with_structured_output(model).invoke("Judge.")
+
+
+@pytest.mark.parametrize("provider", matrix("legacy_vertex_ai"))
+def test_chat_vertex_ai_is_told_the_order_of_the_fields(server, judge):
+    class Reasoned(BaseModel):
+        reason: str
+        verdict: bool
+
+    judge.generate("Judge.", Reasoned)
+    assert server.requests[0].body["generationConfig"]["responseSchema"]["propertyOrdering"] == ["reason", "verdict"]

@@ -6,7 +6,7 @@ import threading
 import pytest
 from harness import Check, answers, results
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.rate_limiters import BaseRateLimiter, InMemoryRateLimiter
+from langchain_core.rate_limiters import BaseRateLimiter
 from providers import chat_model, matrix
 from pydantic import BaseModel
 
@@ -19,8 +19,6 @@ class Found(BaseModel):
 
 class Gate(BaseRateLimiter, BaseCallbackHandler):
     """A rate limiter that gives no turn until it is opened, and that hears when a call has ended."""
-
-    check_every_n_seconds = 0.001
 
     def __init__(self):
         self.is_asked, self.is_open, self.call_ended = threading.Event(), threading.Event(), threading.Event()
@@ -38,11 +36,6 @@ class Gate(BaseRateLimiter, BaseCallbackHandler):
     on_llm_error = on_llm_end
 
 
-class AlwaysBlocks(Gate):
-    def acquire(self, *, blocking=True):
-        return super().acquire()
-
-
 def judge_behind(gate, server, provider="openai"):
     return LangChainModel(chat_model(provider, server.url, rate_limiter=gate, callbacks=[gate]))
 
@@ -57,20 +50,13 @@ def cancel_at(gate, loop, call):
 
 @pytest.mark.parametrize("provider", matrix("google_ai", "openai", "bedrock"))
 @pytest.mark.parametrize("schema", [None, Found])
-def test_cancelled_call_leaves_the_rate_limiters_queue(server, provider, schema, loop):
+def test_call_that_is_cancelled_while_it_waits_for_the_rate_limiter_is_not_sent(server, provider, schema, loop):
     judge = judge_behind(gate := Gate(), server, provider)
     cancel_at(gate, loop, judge.a_generate("Cancelled.", schema))
-    assert gate.call_ended.wait(10)  # with the gate still shut, so it has taken no other call's turn
     gate.is_open.set()
+    assert gate.call_ended.wait(20)
     judge.generate("Next.", schema)
     assert [request.prompt for request in server.requests] == ["Next."]
-
-
-def test_cancelled_call_is_not_sent_by_a_limiter_that_can_only_block(server, loop):
-    judge = judge_behind(gate := AlwaysBlocks(), server)
-    cancel_at(gate, loop, judge.a_generate("Cancelled."))
-    gate.is_open.set()
-    assert gate.call_ended.wait(20) and not server.requests
 
 
 class InAThread(Check):
@@ -95,14 +81,6 @@ def test_call_whose_case_timed_out_is_not_sent(server, monkeypatch, run_async, i
     gate.is_open.set()
     assert not gate.is_asked.is_set() or gate.call_ended.wait(20)  # a slow machine may time out sooner
     assert result.error and result.score is None and not server.requests
-
-
-def test_rate_limiter_still_counts_the_judges_calls_and_serves_its_other_users(server):
-    limiter = InMemoryRateLimiter(requests_per_second=1e-6, max_bucket_size=2)
-    limiter.available_tokens = 2
-    client = chat_model("openai", server.url, rate_limiter=limiter)
-    assert (LangChainModel(client).generate("Judge."), client.invoke("Mine.").content) == ("yes", "yes")
-    assert client.rate_limiter is limiter and limiter.acquire(blocking=False) is False
 
 
 @pytest.mark.ci_only

@@ -13,8 +13,9 @@ from harness import Says, answers, scores
 from switches import states, without
 
 import deepeval_ext
+from deepeval_ext import patches
 from deepeval_ext.cli.doctor import diagnose
-from deepeval_ext.patching import Patch, PatchError, Seam, engine
+from deepeval_ext.patching import Patch, PatchError, Seam
 
 
 @pytest.fixture(autouse=True)
@@ -84,9 +85,9 @@ def test_another_librarys_wrapper_keeps_working(monkeypatch, on_wrapt, is_first)
 def with_patch(monkeypatch, moved, **options):
     """Adds a patch with one seam that is there and one that has `moved`. Returns the calls of the first."""
     calls = []
-    present = Seam("get_or_create_event_loop", lambda f, _, a, k: calls.append(1) or f(*a, **k))
-    patches = [*engine.declared(), Patch("new", "", seams=(present, moved), **options)]
-    monkeypatch.setattr(engine, "declared", lambda: patches)
+    present = Seam("get_or_create_event_loop", lambda call: calls.append(1) or call.proceed())
+    declared = [*patches.discover(), Patch("new", "", seams=(present, moved), **options)]
+    monkeypatch.setattr(patches, "discover", lambda: declared)
     deepeval_ext.revert()
     return calls
 

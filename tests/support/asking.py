@@ -1,31 +1,44 @@
-"""A hand-written judge, and metrics that ask one."""
+"""A judge as users write one, a server for it, and metrics that ask it."""
 
-import asyncio
 import json
-from pathlib import Path
+import ssl
 
+import httpx
 from deepeval import test_case
 from deepeval.metrics import GEval
 from deepeval.models import DeepEvalBaseLLM
 from harness import Check
+from providers import StandIn, plausible
 
+CALL_COST = 55e-6
 _PARAMS = getattr(test_case, "SingleTurnParams", None) or test_case.LLMTestCaseParams
+_TLS = ssl.create_default_context()  # slow to make, and each client would make its own
 
 
-def asked():
-    """What the hand-written judges were asked since the last call. A file, so that it is no part of any judge."""
-    log = Path("asked")
-    lines = log.read_text().split() if log.exists() else []
-    log.unlink(missing_ok=True)
-    return lines
+class Server(StandIn):
+    """Words each reply anew. `fields` override what it says."""
+
+    def __init__(self):
+        super().__init__(self._answer)
+        self.fields, self._counted = {}, 0
+
+    def _answer(self, request):
+        wording = f"wording {next(n for n, each in enumerate(self.requests) if each is request)}"
+        fields = {"steps": [wording], "score": 8, "reason": wording} | self.fields
+        return plausible(request, **fields) if request.schema else fields["reason"]
+
+    def asked(self):
+        """What each request since the last call asked for: "steps", "score" or "text"."""
+        new, self._counted = self.requests[self._counted :], len(self.requests)
+        return [min(request.fields & {"steps", "score"}, default="text") for request in new]
 
 
 class HandWritten(DeepEvalBaseLLM):
-    """Words each reply anew, and keeps state as such classes do. A file `reply` overrides what it says."""
+    """Speaks to Gemini's API by itself, and keeps state as such classes do."""
 
-    def __init__(self, temperature=0, api_key="first", timeout=5):
-        self.temperature, self.api_key, self.timeout = temperature, api_key, timeout
-        self.prompts, self.count = [], 0
+    def __init__(self, server, temperature=0, api_key="first"):
+        self.url = f"{getattr(server, 'url', server)}/v1beta/models/gemini-2.5-flash:generateContent"
+        self.temperature, self.api_key, self.prompts = temperature, api_key, []
 
     def load_model(self):
         return self
@@ -34,20 +47,22 @@ class HandWritten(DeepEvalBaseLLM):
         return "hand-written"
 
     def generate(self, prompt, schema=None):
-        self.prompts.append(prompt)
-        self.count += 1
-        with open("asked", "a") as log:
-            print(kind := next(iter(schema.model_fields)) if schema else "text", file=log)
-            wording = f"wording {log.tell()}"
-        if prompt == "raise":
-            raise ConnectionError("no route")
-        fields = {"steps": [wording], "score": 8, "reason": wording}
-        fields |= json.loads(Path("reply").read_text()) if Path("reply").exists() else {}
-        return fields["reason"] if kind == "text" else schema.model_validate(fields)
+        with httpx.Client(verify=_TLS) as client:
+            return self._read(client.post(**self._request(prompt, schema)), schema)
 
     async def a_generate(self, prompt, schema=None):
-        await asyncio.sleep(0.002)
-        return self.generate(prompt, schema)
+        async with httpx.AsyncClient(verify=_TLS) as client:
+            return self._read(await client.post(**self._request(prompt, schema)), schema)
+
+    def _request(self, prompt, schema):
+        self.prompts.append(prompt)
+        text = f"{prompt}\nJSON Schema:\n{json.dumps(schema.model_json_schema())}" if schema else prompt
+        body = {"contents": [{"parts": [{"text": text}]}], "generationConfig": {"temperature": self.temperature}}
+        return {"url": self.url, "json": body, "headers": {"x-goog-api-key": self.api_key}}
+
+    def _read(self, response, schema):
+        text = response.raise_for_status().json()["candidates"][0]["content"]["parts"][0]["text"]
+        return schema.model_validate_json(text) if schema else text
 
 
 class Asks(Check):

@@ -16,7 +16,7 @@ from typing import Any
 
 from deepeval_ext.csv_files import read_csv
 from deepeval_ext.patches.datasets._contexts import ContextCell
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, replace_attribute
+from deepeval_ext.patching import Call, Patch, Seam, replace_attribute
 
 _CONTEXTS = {"context", "retrieval_context"}
 _JUDGED = {"actual_output", "expected_output", *_CONTEXTS}
@@ -58,9 +58,9 @@ def _check_header(source: Any, header: list[str], names: dict[str, Any]) -> None
     by_spelling = {name.lower().replace(" ", "_"): name for name in header}
     for field, name in names.items():
         if header.count(name) > 1:
-            warnings.warn(f"{source} has two columns {name!r}. The first is used.", stacklevel=4)
+            warnings.warn(f"{source} has two columns {name!r}. The first is used.", stacklevel=5)
         elif field in _JUDGED and name not in header and (alike := by_spelling.get(name)):
-            warnings.warn(f"{source}: {alike!r} is not read, unless you pass it as {field}_col_name.", stacklevel=4)
+            warnings.warn(f"{source}: {alike!r} is not read, unless you pass it as {field}_col_name.", stacklevel=5)
 
 
 def _table(pandas: Any, given: dict[str, Any]) -> Any:
@@ -79,12 +79,12 @@ def _table(pandas: Any, given: dict[str, Any]) -> Any:
     return pandas.DataFrame(columns, dtype=object)
 
 
-def _load(wrapped: Any, _dataset: Any, args: Args, kwargs: Kwargs) -> Any:
+def _load(call: Call) -> Any:
     if not find_spec("pandas"):  # DeepEval says how to install it
-        return wrapped(*args, **kwargs)
-    pandas, call = import_module("pandas"), inspect.signature(wrapped).bind(*args, **kwargs)
-    call.apply_defaults()
-    call.arguments["file_path"] = table = _table(pandas, call.arguments)
+        return call.proceed()
+    pandas, bound = import_module("pandas"), inspect.signature(call.function).bind(*call.args, **call.kwargs)
+    bound.apply_defaults()
+    table = _table(pandas, bound.arguments)
     # The loaders import pandas as they run and pass it no options, so it is told to take our table for a file.
     with _replacing, ExitStack() as undo:
         stock = pandas.read_csv
@@ -93,7 +93,7 @@ def _load(wrapped: Any, _dataset: Any, args: Args, kwargs: Kwargs) -> Any:
             return table if args and args[0] is table else stock(*args, **kwargs)
 
         replace_attribute(undo, pandas, "read_csv", read_or_pass_on)
-        return wrapped(*call.args, **call.kwargs)
+        return call.proceed(file_path=table)
 
 
 PATCH = Patch(

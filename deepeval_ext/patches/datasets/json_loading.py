@@ -3,17 +3,13 @@
 Here the mark is skipped.
 """
 
-import inspect
 from typing import Any
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _skip_the_mark(wrapped: Any, _dataset: Any, args: Args, kwargs: Kwargs) -> Any:
-    call = inspect.signature(wrapped).bind(*args, **kwargs)
-    if call.arguments.get("encoding_type", "utf-8") == "utf-8":
-        call.arguments["encoding_type"] = "utf-8-sig"
-    return wrapped(*call.args, **call.kwargs)
+def _skip_the_mark(call: Call) -> Any:
+    return call.proceed(encoding_type="utf-8-sig") if call["encoding_type"] == "utf-8" else call.proceed()
 
 
 def _seam(loader: str, since: str = "0") -> Seam:

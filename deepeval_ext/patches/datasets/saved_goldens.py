@@ -8,20 +8,22 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 from deepeval_ext.patches.datasets._contexts import BAR, Unjoined
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, find, replace_attribute
+from deepeval_ext.patching import Call, Patch, Seam, Symbol, replace_attribute
 
+_SERIALIZE = Symbol("serialize_retrieval_context", "dataset", since="4.3.1")
+_MARKER = Symbol("_RETRIEVED_CONTEXT_MARKER", "dataset.utils", since="4.3.1")
 _OF_A_GOLDEN = ("expected_labels", "token_cost", "input_token_count", "output_token_count")
 _OF_A_VOICE_TURN = ("audio", "interrupted", "latency_ms", "provider_transcript")
 
 
-def _join_unless_lossy(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) -> Any:
-    given = argument(wrapped, args, kwargs, "context") or argument(wrapped, args, kwargs, "retrieval_context")
-    contexts = [str(each) for each in find("serialize_retrieval_context", "dataset")(given) or ()]
-    return Unjoined(contexts) if any(BAR in context for context in contexts) else wrapped(*args, **kwargs)
+def _join_unless_lossy(parameter: str, call: Call) -> Any:
+    contexts = [str(each) for each in _SERIALIZE.value(call[parameter]) or ()]
+    return Unjoined(contexts) if any(BAR in context for context in contexts) else call.proceed()
 
 
 def _not_saved(golden: Any, file_type: str) -> Iterator[str]:
@@ -34,32 +36,39 @@ def _not_saved(golden: Any, file_type: str) -> Iterator[str]:
         persona = getattr(golden, "persona", None)
         if persona and persona.model_dump(exclude_defaults=True).keys() - {"characteristics"}:
             yield "persona"
-    if file_type != "json" and not find("join_context", "dataset"):
+    if file_type != "json" and not _SERIALIZE.is_due:
         contexts = [*(golden.context or ()), *(getattr(golden, "retrieval_context", None) or ())]
         yield from (f'a context with "{BAR}" in it' for context in contexts if BAR in context)
 
 
-def _name_what_is_lost(wrapped: Any, dataset: Any, args: Args, kwargs: Kwargs) -> Any:
-    path, file_type = wrapped(*args, **kwargs), argument(wrapped, args, kwargs, "file_type")
+def _name_what_is_lost(call: Call) -> Any:
+    dataset = call.instance
+    path, file_type = call.proceed(), call["file_type"]
     if lost := sorted({name for golden in dataset.goldens for name in _not_saved(golden, file_type)}):
-        warnings.warn(f"These will not come back from the dataset's {file_type} file: {', '.join(lost)}.", stacklevel=2)
+        warnings.warn(f"These will not come back from the dataset's {file_type} file: {', '.join(lost)}.", stacklevel=3)
     return path
 
 
 def _setup(undo: ExitStack) -> None:
-    utils = import_module("deepeval.dataset.utils")
-    if marker := getattr(utils, "_RETRIEVED_CONTEXT_MARKER", None):
-        replace_attribute(undo, utils, "_RETRIEVED_CONTEXT_MARKER", re.compile(marker.pattern, re.DOTALL))
+    if marker := _MARKER.value:
+        replace_attribute(
+            undo, import_module("deepeval.dataset.utils"), _MARKER.name, re.compile(marker.pattern, re.DOTALL)
+        )
 
 
 PATCH = Patch(
     name="saved_goldens",
     purpose="Contexts come back from `save_as` as they were, and what it leaves out is named",
     seams=(
-        Seam("join_context", _join_unless_lossy, ("context",), since="4.3.1"),
-        Seam("join_retrieval_context", _join_unless_lossy, ("retrieval_context",), since="4.3.1"),
+        Seam("join_context", partial(_join_unless_lossy, "context"), ("context",), since="4.3.1"),
+        Seam(
+            "join_retrieval_context",
+            partial(_join_unless_lossy, "retrieval_context"),
+            ("retrieval_context",),
+            since="4.3.1",
+        ),
         Seam("EvaluationDataset.save_as", _name_what_is_lost, ("file_type",), within="dataset"),
     ),
     setup=_setup,
-    alters=("_RETRIEVED_CONTEXT_MARKER",),
+    uses=(_SERIALIZE, _MARKER),
 )

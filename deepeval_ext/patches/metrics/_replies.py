@@ -7,7 +7,7 @@ from deepeval_ext.live.context import current_measurement
 from deepeval_ext.patches.metrics._scores import OUT_OF_TEN, check_scale
 from deepeval_ext.patches.metrics._shared import refuse_reply
 from deepeval_ext.patches.metrics._verdicts import refuse_word, word_of
-from deepeval_ext.patching import Args, Kwargs, Seam, argument
+from deepeval_ext.patching import Call, Seam
 from deepeval_ext.stock import is_deepevals
 
 _ONE_VERDICT_A_CALL = ("conversation_completeness", "knowledge_retention", "turn_relevancy")
@@ -45,10 +45,10 @@ def _has_a_blank_context() -> bool:
     return any(not str(context).strip() for turn in turns for context in turn.retrieval_context or ())
 
 
-def _ask_and_check(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) -> Any:
-    metric, schema = (argument(wrapped, args, kwargs, name) for name in ("metric", "schema_cls"))
+def _ask_and_check(call: Call) -> Any:
+    metric, schema = call["metric"], call["schema_cls"]
     if not is_deepevals(schema, "metrics"):
-        return wrapped(*args, **kwargs)
+        return call.proceed()
 
     def checked(extract: Any) -> Any:
         def extract_and_check(reply: Any) -> Any:
@@ -58,7 +58,7 @@ def _ask_and_check(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) ->
 
         return extract_and_check
 
-    return wrapped(*args, **kwargs | {name: checked(kwargs[name]) for name in ("extract_schema", "extract_json")})
+    return call.proceed(extract_schema=checked(call["extract_schema"]), extract_json=checked(call["extract_json"]))
 
 
 def seams() -> Iterator[Seam]:

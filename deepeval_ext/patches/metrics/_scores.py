@@ -11,7 +11,7 @@ from deepeval_ext.patches.metrics._shared import (
     sync_seam,
     twin_seams,
 )
-from deepeval_ext.patching import Args, Kwargs, Seam, is_applied
+from deepeval_ext.patching import Call, Seam, is_applied
 
 OUT_OF_TEN = (0, 10)
 
@@ -41,7 +41,9 @@ def conversation_scale(metric: Any) -> tuple[int, int]:
     return (low, high) if low < high else OUT_OF_TEN
 
 
-def _g_eval(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
+def _g_eval(call: Call) -> Finish:
+    metric = call.instance
+
     def check(result: tuple[Any, ...]) -> Any:
         if not hasattr(metric, "score_range"):
             check_scale(metric, result[0], *OUT_OF_TEN)
@@ -54,7 +56,9 @@ def _g_eval(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
     return check
 
 
-def _conversational_g_eval(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
+def _conversational_g_eval(call: Call) -> Finish:
+    metric = call.instance
+
     def check_and_convert(result: tuple[Any, ...]) -> Any:
         low, high = conversation_scale(metric)
         if is_applied("judge_checks"):
@@ -66,7 +70,9 @@ def _conversational_g_eval(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwa
     return check_and_convert
 
 
-def _task_completion(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
+def _task_completion(call: Call) -> Finish:
+    metric = call.instance
+
     def check(result: tuple[Any, ...]) -> Any:
         check_scale(metric, result[0], 0, 1)
         return result
@@ -74,7 +80,7 @@ def _task_completion(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -
     return check
 
 
-def _weighting(*_call: Any) -> Finish:
+def _weighting(_call: Call) -> Finish:
     return _Weighted
 
 

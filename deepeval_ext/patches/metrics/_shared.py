@@ -1,15 +1,16 @@
 """What the patches on DeepEval's own metrics have in common."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, NoReturn
 
+from deepeval_ext.errors import JudgeError
 from deepeval_ext.metrics.objects import metric_bases, per_class
-from deepeval_ext.patching import Args, Kwargs, Seam
+from deepeval_ext.patching import Call, Seam
 from deepeval_ext.stock import is_deepevals
 
 Finish = Callable[[Any], Any]
 """Given what a function returned, gives what its caller gets."""
-Step = Callable[[Any, Any, Args, Kwargs], Finish]
+Step = Callable[[Call], Finish]
 """Called like a wrapper, before the function. It reads what it needs, and leaves the call to the seam."""
 
 
@@ -21,8 +22,6 @@ def built_in_behind(cls: type) -> str:
 
 
 def no_score(metric: Any, cause: str) -> NoReturn:
-    from deepeval_ext.judge import JudgeError  # which loads LangChain, so not before it is needed
-
     raise JudgeError(f"{metric.__name__} has no score: {cause}")
 
 
@@ -34,20 +33,20 @@ def refuse_reply(metric: Any, fault: str) -> NoReturn:
     )
 
 
-def sync_seam(name: str, step: Step, **releases: Any) -> Seam:
-    def wrapper(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
-        return step(wrapped, instance, args, kwargs)(wrapped(*args, **kwargs))
+def sync_seam(name: str, step: Step, *takes: str, **releases: Any) -> Seam:
+    def wrapper(call: Call) -> Any:
+        return step(call)(call.proceed())
 
-    return Seam(name, wrapper, within="metrics", **releases)
-
-
-def async_seam(name: str, step: Step, **releases: Any) -> Seam:
-    async def wrapper(wrapped: Callable[..., Awaitable[Any]], instance: Any, args: Args, kwargs: Kwargs) -> Any:
-        return step(wrapped, instance, args, kwargs)(await wrapped(*args, **kwargs))
-
-    return Seam(name, wrapper, within="metrics", **releases)
+    return Seam(name, wrapper, takes, within="metrics", **releases)
 
 
-def twin_seams(name: str, step: Step, **releases: Any) -> tuple[Seam, Seam]:
+def async_seam(name: str, step: Step, *takes: str, **releases: Any) -> Seam:
+    async def wrapper(call: Call) -> Any:
+        return step(call)(await call.proceed())
+
+    return Seam(name, wrapper, takes, within="metrics", **releases)
+
+
+def twin_seams(name: str, step: Step, *takes: str, **releases: Any) -> tuple[Seam, Seam]:
     """For `Metric._method` and the async `Metric._a_method`."""
-    return sync_seam(name, step, **releases), async_seam(name.replace("._", "._a_"), step, **releases)
+    return sync_seam(name, step, *takes, **releases), async_seam(name.replace("._", "._a_"), step, *takes, **releases)

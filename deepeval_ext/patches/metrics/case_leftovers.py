@@ -7,9 +7,9 @@ case's task for one that its user gave. Here each is worked out again, unless th
 from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.live.context import configuration_behind
+from deepeval_ext.live.measuring.copies import configuration_behind
 from deepeval_ext.patches.metrics._shared import Finish, twin_seams
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam
 
 
 class _Questions(list[str]):
@@ -26,25 +26,27 @@ def _unchanged(result: Any) -> Any:
     return result
 
 
-def _note_their_text(wrapped: Any, _metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+def _note_their_text(call: Call) -> Finish:
     def note(generated: Any) -> Any:
         if isinstance(generated, list):
             generated = _Questions(generated)
-            generated.text = argument(wrapped, args, kwargs, "text")
+            generated.text = call["text"]
         return generated
 
     return note
 
 
-def _drop_another_texts_questions(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Finish:
-    questions, text = metric.assessment_questions, argument(wrapped, args, kwargs, "test_case").input
+def _drop_another_texts_questions(call: Call) -> Finish:
+    metric = call.instance
+    questions, text = metric.assessment_questions, call["test_case"].input
     is_stale = isinstance(questions, _Questions) and (questions.text != text or not questions)
     if is_stale and _was_left_out(metric, "assessment_questions"):
         metric.assessment_questions = None
     return _unchanged
 
 
-def _drop_another_cases_task(_wrapped: Any, metric: Any, _args: Args, _kwargs: Kwargs) -> Finish:
+def _drop_another_cases_task(call: Call) -> Finish:
+    metric = call.instance
     configuration = configuration_behind(metric)
     if configuration.current.get("_is_task_provided") is False and _was_left_out(metric, "task"):
         metric._is_task_provided = False
@@ -52,8 +54,8 @@ def _drop_another_cases_task(_wrapped: Any, metric: Any, _args: Args, _kwargs: K
 
 
 def _seams() -> Iterator[Seam]:
-    yield from twin_seams("SummarizationMetric._generate_assessment_questions", _note_their_text)
-    yield from twin_seams("SummarizationMetric._generate_coverage_verdicts", _drop_another_texts_questions)
+    yield from twin_seams("SummarizationMetric._generate_assessment_questions", _note_their_text, "text")
+    yield from twin_seams("SummarizationMetric._generate_coverage_verdicts", _drop_another_texts_questions, "test_case")
     yield from twin_seams("TaskCompletionMetric._extract_task_and_outcome", _drop_another_cases_task, since="3.9.7")
 
 

@@ -5,15 +5,16 @@ One that is stored under another name falls back to its default. Such a classifi
 
 from typing import Any
 
-from deepeval_ext.live.context import copier_of
+from deepeval_ext.live.measuring.copies import copier_of
 from deepeval_ext.metrics.constructor import signature_of
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _copy(wrapped: Any, classifier: Any, args: Args, kwargs: Kwargs) -> Any:
+def _copy(call: Call) -> Any:
+    classifier = call.instance
     signature = signature_of(type(classifier))
     if signature.named.keys() <= vars(classifier).keys() and not (signature.star or signature.takes_any_keyword):
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     duplicate = copier_of(classifier).copy()
     vars(duplicate).pop("label", None)  # a result, which metrics do not have
     return duplicate

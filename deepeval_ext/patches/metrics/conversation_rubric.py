@@ -7,15 +7,15 @@ from typing import Any
 
 from deepeval_ext.live.context import current_measurement
 from deepeval_ext.patches.metrics._scores import CONVERSATION_SEAMS, conversation_scale
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _ask_on_the_rubrics_scale(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _ask_on_the_rubrics_scale(call: Call) -> Any:
     measurement = current_measurement()
     low, high = conversation_scale(measurement and measurement.metric)
     # The first of each is in the instructions, which come before any text of the user's.
     return (
-        wrapped(*args, **kwargs)
+        call.proceed()
         .replace("from 0 to 10", f"from {low} to {high}", 1)
         .replace("- 0 =", f"- {low} =", 1)
         .replace("- 10 =", f"- {high} =", 1)

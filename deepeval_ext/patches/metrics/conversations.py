@@ -10,10 +10,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from deepeval_ext.live.context import current_batch
-from deepeval_ext.patching import Patch, find, replace_attribute
-from deepeval_ext.stock import installed_release
+from deepeval_ext.patching import Patch, Symbol, replace_attribute
 
-_EXECUTORS = ("execute_test_cases", "a_execute_test_cases")
+_EXECUTORS = (Symbol("execute_test_cases", "evaluate"), Symbol("a_execute_test_cases", "evaluate"))
 
 
 def _base_metric_for(module: Any) -> type:
@@ -31,9 +30,7 @@ def _base_metric_for(module: Any) -> type:
 
 
 def _setup(undo: ExitStack) -> None:
-    if installed_release() >= (4, 3, 7):
-        return
-    executors = [inspect.unwrap(find(name, "evaluate")) for name in _EXECUTORS]
+    executors = [inspect.unwrap(executor.value) for executor in _EXECUTORS]
     for module in {sys.modules[executor.__module__] for executor in executors}:
         replace_attribute(undo, module, "BaseMetric", _base_metric_for(module))
 
@@ -42,6 +39,7 @@ PATCH = Patch(
     name="conversations",
     purpose="A metric for both single turns and conversations is run on conversations too",
     setup=_setup,
-    alters=_EXECUTORS,
+    uses=_EXECUTORS,
+    until="4.3.6",
     needs=("measurements",),
 )

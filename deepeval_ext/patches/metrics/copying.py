@@ -8,15 +8,15 @@ import copy
 from functools import cache
 from typing import Any
 
-from deepeval_ext.live.context import copier_of
-from deepeval_ext.live.instrument import instrument
+from deepeval_ext.live.measuring.copies import copier_of
+from deepeval_ext.live.measuring.instrument import instrument
 from deepeval_ext.metrics.objects import is_metric, metric_bases
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _copy_metrics(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    metrics = argument(wrapped, args, kwargs, "metrics")
-    return [_copy(metric) if is_metric(metric) else wrapped([metric])[0] for metric in metrics]
+def _copy_metrics(call: Call) -> Any:
+    metrics = call["metrics"]
+    return [_copy(metric) if is_metric(metric) else call.proceed(metrics=[metric])[0] for metric in metrics]
 
 
 def _copy(metric: Any) -> Any:
@@ -24,11 +24,11 @@ def _copy(metric: Any) -> Any:
     return copier_of(metric).copy()
 
 
-def _copy_graph(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _copy_graph(call: Call) -> Any:
     """A DAG has a by-name copier of its own. It is shown each metric in a box that survives it."""
-    dag = copy.copy(argument(wrapped, args, kwargs, "original_dag"))
+    dag = copy.copy(call["original_dag"])
     dag.root_nodes = _with_children(dag.root_nodes, _boxed, copy.copy, {})
-    duplicate = wrapped(dag)
+    duplicate = call.proceed(original_dag=dag)
     _with_children(duplicate.root_nodes, lambda box: _copy(box.metric), lambda node: node, {})
     return duplicate
 

@@ -4,18 +4,22 @@ A failed check is hidden by the order of the nodes, or by which reply came first
 reason.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import wrapt
 
-from deepeval_ext.live.context import Measurement, current_measurement
+from deepeval_ext.live.context import current_measurement
 from deepeval_ext.metrics.objects import is_metric
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, call_with
+from deepeval_ext.patching import Call, Parameter, Patch, Seam
 
-_lowest: WeakKeyDictionary[Measurement, float] = WeakKeyDictionary()
+
+@dataclass
+class _Lowest:
+    score: float = math.inf
 
 
 class _Branch(wrapt.ObjectProxy):  # type: ignore[type-arg]
@@ -27,35 +31,35 @@ class _Branch(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
 
 @contextmanager
-def _branch(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Iterator[tuple[Any, Any]]:
-    """The metric, and what the verdict node is shown in its place."""
-    node, metric = argument(wrapped, args, kwargs, "node") or instance, argument(wrapped, args, kwargs, "metric")
-    measurement = current_measurement()
+def _branch(call: Call) -> Iterator[Any]:
+    """What the verdict node is shown as its metric."""
+    node, metric, measurement = call["node"] or call.instance, call["metric"], current_measurement()
     if not measurement or not (node.child is None or is_metric(node.child)):
-        yield metric, metric
+        yield metric
         return
-    yield metric, (branch := _Branch(metric))
-    if branch.score is not None and branch.score < _lowest.get(measurement, float("inf")):
-        _lowest[measurement] = metric.score = branch.score
+    yield (branch := _Branch(metric))
+    if branch.score is not None and branch.score < (lowest := measurement.state(_Lowest)).score:
+        lowest.score = metric.score = branch.score
         metric.reason = branch.reason
 
 
-def _visit(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    with _branch(wrapped, instance, args, kwargs) as (metric, shown):
-        return call_with(wrapped, args, kwargs, metric, shown)
+def _visit(call: Call) -> Any:
+    with _branch(call) as shown:
+        return call.proceed(metric=shown)
 
 
-async def _a_visit(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    with _branch(wrapped, instance, args, kwargs) as (metric, shown):
-        return await call_with(wrapped, args, kwargs, metric, shown)
+async def _a_visit(call: Call) -> Any:
+    with _branch(call) as shown:
+        return await call.proceed(metric=shown)
 
 
 def _seams() -> Iterator[Seam]:
+    takes = ("metric", Parameter("node", since="4.3.1"))  # before that, the node visits itself
     for prefix, wrapper in (("_", _visit), ("_a_", _a_visit)):
         runner = f"_DeepAcyclicGraphRunner.{prefix}visit_verdict"
-        yield Seam(runner, wrapper, ("node", "metric"), within="metrics.dag.runner", since="4.3.1")
+        yield Seam(runner, wrapper, takes, within="metrics.dag.runner", since="4.3.1")
         for node, since in (("VerdictNode", "2.9.7"), ("ConversationalVerdictNode", "3.9.7")):
-            yield Seam(f"{node}.{prefix}execute", wrapper, ("metric",), within="metrics", since=since, until="3.9.9")
+            yield Seam(f"{node}.{prefix}execute", wrapper, takes, within="metrics", since=since, until="3.9.9")
 
 
 PATCH = Patch(

@@ -6,16 +6,17 @@ copied like any other metric. Its judge is still the DAG's.
 
 from typing import Any
 
-from deepeval_ext.live.context import copier_of
+from deepeval_ext.live.measuring.copies import copier_of
 from deepeval_ext.metrics.record import record_of
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 _FROM_THE_DAG = ("model", "using_native_model", "evaluation_model", "verbose_mode")
 _AUDIO_JUDGE = ("_audio_model", "_using_native_audio_model")
 
 
-def _copy_the_leaf(wrapped: Any, node: Any, args: Args, kwargs: Kwargs) -> Any:
-    rebuilt = wrapped(*args, **kwargs)
+def _copy_the_leaf(call: Call) -> Any:
+    node = call.instance
+    rebuilt = call.proceed()
     if record_of(rebuilt).origin:  # DeepEval made a proper copy
         return rebuilt
     leaf = copier_of(node.child).copy()

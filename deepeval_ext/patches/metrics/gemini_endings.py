@@ -7,7 +7,7 @@ names the cause.
 from typing import Any
 
 from deepeval_ext.patches.metrics._shared import no_score
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam
 
 _CUT_OFF = (
     "Gemini's reply was cut off at its token limit, which thinking counts towards. "
@@ -24,18 +24,18 @@ def _cause(response: Any) -> str | None:
     return _CUT_OFF if ending.name == "MAX_TOKENS" else f"Gemini ended its reply early ({ending.name})."
 
 
-def _note_the_ending(wrapped: Any, _model: Any, args: Args, kwargs: Kwargs) -> Any:
+def _note_the_ending(call: Call) -> Any:
     """The cost is all that reaches the metric from a reply that could not be parsed."""
-    cost, response = wrapped(*args, **kwargs), argument(wrapped, args, kwargs, "response")
+    cost, response = call.proceed(), call["response"]
     if getattr(response, "parsed", "") is None and hasattr(cost, "__dict__") and (cause := _cause(response)):
         cost.unfinished_because = cause
     return cost
 
 
-def _name_the_ending(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) -> None:
-    wrapped(*args, **kwargs)
-    if cause := getattr(argument(wrapped, args, kwargs, "cost"), "unfinished_because", None):
-        no_score(argument(wrapped, args, kwargs, "metric"), cause)
+def _name_the_ending(call: Call) -> None:
+    call.proceed()
+    if cause := getattr(call["cost"], "unfinished_because", None):
+        no_score(call["metric"], cause)
 
 
 PATCH = Patch(

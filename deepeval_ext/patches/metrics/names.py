@@ -33,6 +33,5 @@ PATCH = Patch(
     name="names",
     purpose="A metric with no name of its own takes its class's name",
     setup=_setup,
-    alters=("BaseMetric.__name__",),
     needs=("measurements",),
 )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.live import measuring
 from deepeval_ext.live.context import Measurement, current_measurement
+from deepeval_ext.live.measuring import measurement as measuring
 from deepeval_ext.patches.metrics._shared import (
     Finish,
     Step,
@@ -19,7 +19,7 @@ from deepeval_ext.patches.metrics._shared import (
     sync_seam,
     twin_seams,
 )
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam
 
 _WORKING = ("verdicts", "verdicts_list", "claims", "truths", "tasks")
 _CONTEXTS = {
@@ -75,21 +75,23 @@ def _lacks_a_reply(case: Any, greeting_counts: bool) -> bool:
     return "assistant" not in roles
 
 
-def _expect_statements(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+def _expect_statements(call: Call) -> Finish:
+    metric = call.instance
+
     def check(statements: Any) -> Any:
-        if not statements and str(argument(wrapped, args, kwargs, "actual_output")).strip():
+        if not statements and str(call["actual_output"]).strip():
             refuse_reply(metric, "no statements for an answer that is not blank")
         return statements
 
     return check
 
 
-def _mark_if(is_empty: Callable[[Args, Any], bool]) -> Step:
-    """For metrics that keep none of their working. `is_empty` is given a method's arguments and its result."""
+def _mark_if(is_empty: Callable[[Call, Any], bool]) -> Step:
+    """For metrics that keep none of their working. `is_empty` is given a method's call and its result."""
 
-    def step(_wrapped: Any, _metric: Any, args: Args, kwargs: Kwargs) -> Finish:
+    def step(call: Call) -> Finish:
         def finish(result: Any) -> Any:
-            if is_empty((*args, *kwargs.values()), result):
+            if is_empty(call, result):
                 _mark(current_measurement())
             return result
 
@@ -104,12 +106,12 @@ def _has_no_verdicts(windows: list[Any]) -> bool:
 
 
 def _seams() -> Iterator[Seam]:
-    no_windows = _mark_if(lambda args, _score: _has_no_verdicts(args[0]))
-    no_plan = _mark_if(lambda _args, found: not found.plan)
-    no_questions = _mark_if(lambda _args, found: not any(exchange.qa_pairs for exchange in found))
-    yield from twin_seams("AnswerRelevancyMetric._generate_statements", _expect_statements)
+    no_windows = _mark_if(lambda call, _score: _has_no_verdicts(call["scores"]))
+    no_plan = _mark_if(lambda _call, found: not found.plan)
+    no_questions = _mark_if(lambda _call, found: not any(exchange.qa_pairs for exchange in found))
+    yield from twin_seams("AnswerRelevancyMetric._generate_statements", _expect_statements, "actual_output")
     for name in _BY_WINDOW:
-        yield sync_seam(f"{name}._calculate_score", no_windows, since="3.9.7")
+        yield sync_seam(f"{name}._calculate_score", no_windows, "scores", since="3.9.7")
     for name in ("PlanAdherenceMetric", "PlanQualityMetric"):
         yield from twin_seams(f"{name}._extract_plan_from_trace", no_plan, since="3.9.7")
     yield from twin_seams("TopicAdherenceMetric._get_qa_pairs", no_questions, since="3.9.7")

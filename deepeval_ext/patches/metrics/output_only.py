@@ -10,14 +10,15 @@ from contextlib import ExitStack
 from difflib import get_close_matches
 from typing import Any
 
-import wrapt
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
-from deepeval_ext.patching import Patch, Seam, argument, call_with, find, replace_attribute
+from deepeval_ext.patching import Call, Patch, Seam, Symbol, wrap
 from deepeval_ext.patching.fields import set_field
 from deepeval_ext.stock import is_deepevals
 
+_TEST_CASE = Symbol("LLMTestCase", "test_case")
+_MISSING_PARAMS = Symbol("MissingTestCaseParamsError", "errors")
 # These list `input` as required, and never read it.
 _BLIND_TO_INPUT = {
     "AgentLoopDetectionMetric",
@@ -59,31 +60,31 @@ def _reads_input(metric: Any, case: Any) -> bool:
     return name not in _BLIND_TO_INPUT
 
 
-def _refuse_if_input_is_read(wrapped: Any, _instance: None, args: Any, kwargs: Any) -> Any:
-    case = argument(wrapped, args, kwargs, "test_case")
+def _refuse_if_input_is_read(call: Call) -> Any:
+    case = call["test_case"]
     if isinstance(getattr(case, "input", None), OmittedInput):
-        metric = argument(wrapped, args, kwargs, "metric")
-        required = [param.value for param in argument(wrapped, args, kwargs, "test_case_params")]
+        metric = call["metric"]
+        required = [param.value for param in call["test_case_params"]]
         if "input" in required and _reads_input(metric, case):
             metric.error = (
                 f"The '{metric.__name__}' metric reads 'input', which this test case lacks. "
                 "Give the case its input, or leave the metric out."
             )
-            raise find("MissingTestCaseParamsError", "errors")(metric.error)
-    return wrapped(*args, **kwargs)
+            raise _MISSING_PARAMS.value(metric.error)
+    return call.proceed()
 
 
-def _leave_the_steps_input(wrapped: Any, _instance: None, args: Any, kwargs: Any) -> Any:
+def _leave_the_steps_input(call: Call) -> Any:
     """DeepEval copies a case's fields onto the span, and makes no case of a span whose input is empty."""
-    case = argument(wrapped, args, kwargs, "test_case")
+    case = call["test_case"]
     if not (isinstance(case, BaseModel) and isinstance(getattr(case, "input", None), OmittedInput)):
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     unset = case.model_copy(update={"input": None})  # which stands for the arguments of the traced function
-    return call_with(wrapped, args, kwargs, case, unset)
+    return call.proceed(test_case=unset)
 
 
-def _default_the_argument(wrapped: Any, _instance: Any, args: Any, kwargs: Any) -> Any:
-    return wrapped(*args, **kwargs) if args else wrapped(**{"input": OmittedInput(), **kwargs})
+def _default_the_argument(call: Call) -> Any:
+    return call.proceed(input=OmittedInput()) if not call.args and "input" not in call.kwargs else call.proceed()
 
 
 def _without_misspellings(model: type[BaseModel], data: Any) -> Any:
@@ -103,9 +104,9 @@ def _aliases(field: FieldInfo) -> list[Any]:
 
 
 def _make_input_optional(undo: ExitStack) -> None:
-    case = find("LLMTestCase", "test_case")
+    case = _TEST_CASE.value
     if dataclasses.is_dataclass(case):
-        replace_attribute(undo, case, "__init__", wrapt.FunctionWrapper(vars(case)["__init__"], _default_the_argument))
+        wrap(undo, case, "__init__", _default_the_argument, "input")
         return
     validators = case.__pydantic_decorators__.model_validators
     stock = validators["validate_input"]
@@ -126,9 +127,9 @@ PATCH = Patch(
             takes=("test_case", "test_case_params", "metric"),
             essential=True,
         ),
-        Seam("update_current_span", _leave_the_steps_input, since="2.9.7"),
-        Seam("update_current_trace", _leave_the_steps_input, since="2.9.7"),
+        Seam("update_current_span", _leave_the_steps_input, ("test_case",), since="2.9.7"),
+        Seam("update_current_trace", _leave_the_steps_input, ("test_case",), since="3.9.7"),
     ),
     setup=_make_input_optional,
-    alters=("LLMTestCase.input",),
+    uses=(_TEST_CASE, _MISSING_PARAMS),
 )

@@ -5,36 +5,38 @@ The judge is shown `\u672d\u5e4c` for 札幌, which costs more tokens and is har
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
 
 import wrapt
 
-from deepeval_ext.patching import Args, Kwargs, Patch, replace_attribute, when_imported
+from deepeval_ext.patching import Patch, Symbol, replace_attribute, when_imported, wrap
 from deepeval_ext.stock import is_deepevals
 
+_SERIALIZE = Symbol("serialize_to_json", since="4.3.1")
 _WRITE_PROMPTS = ("metrics", "classifiers", "test_case.llm_test_case")
 _WRITE_OTHER_JSON = ("metrics.agent_loop_detection", "metrics.dag.serialization")
 
 
-def _unescaped(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) -> Any:
-    text = wrapped(*args, **{"ensure_ascii": False, **kwargs})
+def _unescaped(dumps: Callable[..., str], *args: Any, **kwargs: Any) -> str:
+    text = dumps(*args, **{"ensure_ascii": False, **kwargs})
     return text.encode(errors="backslashreplace").decode()  # half an emoji stays escaped, or it could not be sent
 
 
 class _Json(wrapt.ObjectProxy):  # type: ignore[type-arg]
     """The `json` module as a module that writes prompts sees it."""
 
-    def dumps(self, *args: Any, **kwargs: Any) -> Any:
-        return _unescaped(json.dumps, None, args, kwargs)
+    def dumps(self, *args: Any, **kwargs: Any) -> str:
+        return _unescaped(json.dumps, *args, **kwargs)
 
 
 def _change(undo: ExitStack, module: ModuleType) -> None:
     if vars(module).get("json") is json:
         replace_attribute(undo, module, "json", _Json(json))
-    if serialize := vars(module).get("serialize_to_json"):
-        replace_attribute(undo, module, "serialize_to_json", wrapt.FunctionWrapper(serialize, _unescaped))
+    if _SERIALIZE.name in vars(module):
+        wrap(undo, module, _SERIALIZE.name, lambda call: _unescaped(call.function, *call.args, **call.kwargs))
 
 
 def _is_in(name: str, packages: tuple[str, ...]) -> bool:
@@ -45,13 +47,13 @@ def _setup(undo: ExitStack) -> None:
     for name, module in sys.modules.copy().items():
         if is_deepevals(name) and _is_in(name, _WRITE_PROMPTS) and not _is_in(name, _WRITE_OTHER_JSON):
             _change(undo, module)
-    when_imported(undo, "metrics.agent_judge.agent_judge", _change)
+    when_imported(undo, "deepeval.metrics.agent_judge.agent_judge", _change)
 
 
 PATCH = Patch(
     name="readable_prompts",
     purpose="Japanese in tool calls, traces and schemas reaches the judge as text, not as escapes",
     setup=_setup,
-    alters=("json.dumps", "serialize_to_json"),
+    uses=(_SERIALIZE,),
     since="2.9.7",
 )

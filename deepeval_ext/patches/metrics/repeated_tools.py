@@ -7,7 +7,7 @@ from typing import Any
 
 import wrapt
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
 class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
@@ -20,11 +20,12 @@ class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
         return id(self)
 
 
-def _match_each_call(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Any:
+def _match_each_call(call: Call) -> Any:
+    metric = call.instance
     called = metric.tools_called
     metric.tools_called = [_OneCall(call) for call in called]
     try:
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     finally:
         metric.tools_called = called
 

@@ -6,20 +6,24 @@ Here it gets those of the metric that it extends.
 from typing import Any
 
 from deepeval_ext.patches.metrics._shared import built_in_behind
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, find
+from deepeval_ext.patching import Call, Patch, Seam, Symbol
+
+_NOT_FOUND = Symbol("MetricTemplateNotFoundError", "templates", since="4.3.1")
 
 
-def _inherit(wrapped: Any, metric: Any, args: Args, kwargs: Kwargs) -> Any:
+def _inherit(call: Call) -> Any:
+    metric = call.instance
     try:
-        return wrapped(*args, **kwargs)
-    except find("MetricTemplateNotFoundError", "templates"):
-        if kwargs.get("template_class") or not (parent := built_in_behind(type(metric))):
+        return call.proceed()
+    except _NOT_FOUND.value:
+        if call["template_class"] or not (parent := built_in_behind(type(metric))):
             raise
-    return wrapped(*args, **kwargs | {"template_class": parent})
+    return call.proceed(template_class=parent)
 
 
 PATCH = Patch(
     name="subclass_templates",
     purpose="A subclass of a built-in metric has its prompts",
     seams=(Seam("PromptMixin._get_prompt", _inherit, takes=("template_class",), within="metrics", since="4.3.1"),),
+    uses=(_NOT_FOUND,),
 )

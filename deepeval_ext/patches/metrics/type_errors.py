@@ -9,16 +9,17 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.live import measuring
 from deepeval_ext.live.context import Measurement
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.live.measuring import measurement as measuring
+from deepeval_ext.live.measuring.outcomes import CaseProgress
+from deepeval_ext.patching import Call, Patch, Seam
 
 _PRIVATE_KEYWORD = re.compile(r"\b(_show_indicator|_in_component|_log_metric_to_confident)\b|takes no keyword arg")
 
 
 def _refuse_a_second_call(measurement: Measurement) -> None:
     __tracebackhide__ = True
-    first = measurement.case.unreported.get(id(measurement.metric)) if measurement.case else None
+    first = measurement.case.state(CaseProgress).unreported.get(id(measurement.metric)) if measurement.case else None
     handling = sys.exc_info()[1]
     if (
         first
@@ -29,14 +30,14 @@ def _refuse_a_second_call(measurement: Measurement) -> None:
         raise handling
 
 
-async def _a_measure_one(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+async def _a_measure_one(call: Call) -> Any:
     __tracebackhide__ = True
     try:
-        return await wrapped(*args, **kwargs)
+        return await call.proceed()
     except Exception as error:
-        if not argument(wrapped, args, kwargs, "ignore_errors"):
+        if not call["ignore_errors"]:
             raise
-        metric = argument(wrapped, args, kwargs, "metric")
+        metric = call["metric"]
         metric.error, metric.success = str(error), False
 
 

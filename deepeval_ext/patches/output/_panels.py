@@ -22,11 +22,11 @@ def build(report: Any, stocks_build: Callable[..., Any], truncate: bool, option:
         in_full = [result for result in wanted if result.success is False][:_FAILURES_IN_FULL]
     try:
         report.test_results = shown(in_full, as_markup)
-        heading_and_cases = stocks_build(truncate, option).renderables[: 1 + len(in_full)]
+        heading_and_cases = stocks_build().renderables[: 1 + len(in_full)]
         # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
         report.test_results = shown(results, as_markup, label=False, printed=NAMES)
         report._should_skip_case = lambda *_: True
-        totals = stocks_build(truncate, type(option).ALL if wanted else option).renderables[1:]
+        totals = stocks_build(display_option=type(option).ALL if wanted else option).renderables[1:]
     finally:
         report.test_results = results
         vars(report).pop("_should_skip_case", None)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Set
 from typing import Any
 
+from deepeval_ext.live.cleaning import MaskedTexts
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.results.captions import captions
 from deepeval_ext.results.credentials import MASK, Strictness
@@ -20,8 +21,8 @@ _PRINTED |= {"test_cases", "conversational_test_cases", "turns", "tools_called"}
 def masked(text: str) -> str:
     """As in the run file."""
     batch = current_batch()
-    if batch and text in batch.masked:
-        return batch.masked[text]
+    if batch and text in batch.state(MaskedTexts):
+        return batch.state(MaskedTexts)[text]
     return (batch.secrets if batch else Secrets()).mask(text, Strictness.TEXT)
 
 

@@ -10,35 +10,33 @@ from typing import Any
 
 import wrapt
 
+from deepeval_ext.live.cases.traces import spans_of
 from deepeval_ext.live.context import current_batch
-from deepeval_ext.live.switches import ASSERT_TEST
-from deepeval_ext.live.traces import spans_of
+from deepeval_ext.live.hooks.batches import ASSERT_TEST
 from deepeval_ext.patches.output import _panels
 from deepeval_ext.patches.output._markup import as_markup
 from deepeval_ext.patches.output._results import changed, labelled, masked, shown
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam, Symbol
 from deepeval_ext.text import printable
 
 
-def _first_argument(convert: Callable[[str], str], label: bool = True) -> Callable[[Any, Any, Args, Kwargs], Any]:
-    def wrapper(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-        if args:
-            return wrapped(shown(args[0], convert, label), *args[1:], **kwargs)
-        return wrapped(**{name: shown(value, convert, label) for name, value in kwargs.items()})
-
-    return wrapper
+def _showing(name: str, parameter: str, convert: Callable[[str], str], since: str = "0") -> Seam:
+    """A printer that is handed a safe copy of one argument."""
+    return Seam(
+        name, lambda call: call.proceed(**{parameter: shown(call[parameter], convert)}), (parameter,), since=since
+    )
 
 
-def _build_display_elements(wrapped: Any, report: Any, args: Args, kwargs: Kwargs) -> Any:
-    truncate, option = (argument(wrapped, args, kwargs, name) for name in ("truncate", "display_option"))
-    return _panels.build(report, wrapped, truncate, option)
+def _build_display_elements(call: Call) -> Any:
+    return _panels.build(call.instance, call.proceed, call["truncate"], call["display_option"])
 
 
-def _export_to_markdown(wrapped: Any, report: Any, args: Args, kwargs: Kwargs) -> Any:
+def _export_to_markdown(call: Call) -> Any:
+    report = call.instance
     results = report.test_results
     report.test_results = shown(results, printable, label=False)
     try:
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     finally:
         report.test_results = results
 
@@ -50,36 +48,36 @@ class _Described(wrapt.ObjectProxy):  # type: ignore[type-arg]
         return super().__getattribute__(name)
 
 
-def _format_metric_description(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    return wrapped(_Described(args[0]), *args[1:], **kwargs) if args else wrapped(**kwargs)
+def _format_metric_description(call: Call) -> Any:
+    return call.proceed(metric=_Described(call["metric"]))
 
 
-def _folding_table(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _folding_table(call: Call) -> Any:
     """rich cuts a word that is wider than its column, and a label or a Japanese sentence is one word."""
-    table = wrapped(*args, **kwargs)
+    table = call.proceed()
     table.add_column = partial(table.add_column, overflow="fold")
     return table
 
 
-def _span_results(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _span_results(call: Call) -> Any:
     """DeepEval compares the span's status, a string, with an enum, and so shows every span as failed."""
-    results = wrapped(*args, **kwargs)
+    results = call.proceed()
     for result in results:
         result.success = all(data.success is not False for data in result.metrics_data)
     return results
 
 
-def _print_verbose_logs(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    return wrapped(*(printable(masked(argument(wrapped, args, kwargs, name))) for name in ("metric", "logs")))
+def _print_verbose_logs(call: Call) -> Any:
+    return call.proceed(metric=printable(masked(call["metric"])), logs=printable(masked(call["logs"])))
 
 
-def _create_test_result(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _create_test_result(call: Call) -> Any:
     """`assert_test` returns nothing, so this result serves only to word its error."""
-    result = wrapped(*args, **kwargs)
+    result = call.proceed()
     batch = current_batch()
     if not (batch and batch.is_assertion) or result.success is not False:
         return result
-    spans = spans_of(argument(wrapped, args, kwargs, "api_test_case"))
+    spans = spans_of(call["api_test_case"])
     on_spans = [
         changed(data, {"name": f"{data.name} on {span.name}"})
         for span in spans
@@ -94,14 +92,14 @@ PATCH = Patch(
     name="printing",
     purpose="Users' text is printed as text, and namesake metrics are told apart by their params",
     seams=(
-        Seam("TestRunManager.display_results_table", _first_argument(as_markup), takes=("test_run",)),
-        Seam("TestRunManager._render_prompts_panels", _first_argument(as_markup), since="3.9.7"),
+        _showing("TestRunManager.display_results_table", "test_run", as_markup),
+        _showing("TestRunManager._render_prompts_panels", "prompts", as_markup, since="3.9.7"),
         Seam(
             f"{_REPORT}._build_display_elements", _build_display_elements, ("truncate", "display_option"), since="4.3.1"
         ),
         Seam(f"{_REPORT}.export_to_markdown", _export_to_markdown, since="4.3.1"),
-        Seam("print_test_result", _first_argument(printable), takes=("test_result",)),
-        Seam("write_test_result_to_file", _first_argument(printable), takes=("test_result",), since="2.9.7"),
+        _showing("print_test_result", "test_result", printable),
+        _showing("write_test_result_to_file", "test_result", printable, since="2.9.7"),
         Seam("format_metric_description", _format_metric_description, takes=("metric",)),
         Seam("print_verbose_logs", _print_verbose_logs, takes=("metric", "logs"), within="metrics"),
         Seam("Table", _folding_table, within="test_run.test_run"),
@@ -110,4 +108,5 @@ PATCH = Patch(
         ASSERT_TEST,
         Seam("create_test_result", _create_test_result, takes=("api_test_case",)),
     ),
+    uses=(Symbol(f"{_REPORT}._should_skip_case", since="4.3.1"),),
 )

@@ -9,7 +9,7 @@ from typing import Any
 import wrapt
 
 from deepeval_ext.live.context import current_batch
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 from deepeval_ext.stock import is_deepevals
 
 _SECONDS_TO_STOP = 5
@@ -51,8 +51,8 @@ def _cancel(loop: asyncio.AbstractEventLoop, tasks: list[asyncio.Task[Any]], cau
                 raise
 
 
-def _get_loop(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    return _TidyLoop(wrapped(*args, **kwargs))
+def _get_loop(call: Call) -> Any:
+    return _TidyLoop(call.proceed())
 
 
 PATCH = Patch(

@@ -1,36 +1,63 @@
-"""A case's timeout keeps running while its judge waits, as the provider told it to, for a quota to come back.
+"""A 429 gets the client's few retries and is then an error, and a case's timeout runs on while its judge waits.
 
-So a slow quota turns sound cases into errors. Here the timeouts of a batch stand still for as long as that wait lasts.
+So a slow quota turns sound cases into errors. Here a judge's request waits for its quota (`calls/quota.py`), and the
+run's timeouts stand still for as long as it does.
 """
 
+import asyncio
+from contextlib import ExitStack
+from importlib import import_module
 from typing import Any
 
-from deepeval_ext.live import timeouts
-from deepeval_ext.live.context import current_batch
+import wrapt
+
+from deepeval_ext.live.runs.lifecycle import current_account
+from deepeval_ext.patches.runs import _deadlines
 from deepeval_ext.patches.runs.timed_out_threads import RUN_SYNC_WITH_TIMEOUT
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, find
+from deepeval_ext.patching import Call, Patch, Seam, Symbol, replace_attribute
+
+_SETTINGS = Symbol("get_settings", "config.settings", since="3.9.7")
 
 
-def _await_with_outer_deadline(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    deadline = timeouts.deadline_in(kwargs.get("timeout"))
-    if not deadline or find("get_settings", "config.settings")().DEEPEVAL_DISABLE_TIMEOUTS:
-        return wrapped(*args, **kwargs)
-    return timeouts.wait_for(wrapped(*args, **kwargs | {"timeout": None}), deadline)
+def _await_with_outer_deadline(call: Call) -> Any:
+    if not call["timeout"] or _SETTINGS.value().DEEPEVAL_DISABLE_TIMEOUTS:
+        return call.proceed()
+    return _deadlines.wait_for(call.proceed(timeout=None), call["timeout"])
 
 
-def _remaining_budget(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _remaining_budget(call: Call) -> Any:
     """DeepEval's own model classes would refuse to start once the deadline that they were told of has passed."""
-    batch = current_batch()
-    return None if batch and batch.seconds_excused else wrapped(*args, **kwargs)
+    return None if current_account().seconds_held_back else call.proceed()
+
+
+class _Asyncio(wrapt.ObjectProxy):  # type: ignore[type-arg]
+    """The `asyncio` module as the code that times one attempt of DeepEval's own model classes sees it."""
+
+    wait_for = staticmethod(_deadlines.wait_for)
+
+
+def _setup(undo: ExitStack) -> None:
+    if _SETTINGS.is_due:  # before that, DeepEval has no timeouts
+        attempts = import_module("deepeval.models.retry_policy")
+        replace_attribute(undo, attempts, "asyncio", _Asyncio(asyncio))
 
 
 PATCH = Patch(
     name="quota_waits",
-    purpose="Waiting for a judge's quota does not use up a case's timeout",
+    purpose="A judge waits for its quota, and that does not use up a timeout",
     seams=(
         Seam("_await_with_outer_deadline", _await_with_outer_deadline, ("timeout",), within="evaluate", since="3.9.7"),
         Seam("_remaining_budget", _remaining_budget, within="models.retry_policy", since="3.9.7"),
+        Seam(
+            "run_sync_with_timeout",
+            _deadlines.run_in_a_thread,
+            takes=("func", "timeout_seconds"),
+            within="models.retry_policy",
+            since="3.9.7",
+        ),
         RUN_SYNC_WITH_TIMEOUT,
     ),
-    needs=("timed_out_threads",),
+    uses=(_SETTINGS,),
+    setup=_setup,
+    needs=("judge_calls",),
 )

@@ -3,12 +3,10 @@
 A long run is cut off however quick each case is. Here that deadline is lifted; each case keeps its own.
 """
 
-from typing import Any
-
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _no_deadline(_wrapped: Any, _instance: Any, _args: Args, _kwargs: Kwargs) -> None:
+def _no_deadline(_call: Call) -> None:
     return None
 
 

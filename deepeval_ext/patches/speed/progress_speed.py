@@ -5,16 +5,16 @@ Here a new bar waits for rich's own next redraw, a tenth of a second at most.
 
 from typing import Any
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _add_pbar(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
-    progress = argument(wrapped, args, kwargs, "progress")
+def _add_pbar(call: Call) -> Any:
+    progress = call["progress"]
     if progress is None:
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     was_disabled, progress.disable = progress.disable, True
     try:
-        return wrapped(*args, **kwargs)
+        return call.proceed()
     finally:
         progress.disable = was_disabled
 

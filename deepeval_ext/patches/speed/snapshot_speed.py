@@ -6,13 +6,14 @@ Here they go through it, one case at a time. The bytes are the same.
 from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-def _iterencode(wrapped: Any, encoder: Any, args: Args, kwargs: Kwargs) -> Any:
-    if len(args) > 1 or kwargs or encoder.indent is not None or encoder.sort_keys:
-        return wrapped(*args, **kwargs)
-    return _pieces(encoder, args[0])
+def _iterencode(call: Call) -> Any:
+    encoder = call.instance
+    if len(call.args) + len(call.kwargs) > 1 or encoder.indent is not None or encoder.sort_keys:
+        return call.proceed()
+    return _pieces(encoder, call["o"])
 
 
 def _pieces(encoder: Any, value: Any) -> Iterator[str]:
@@ -32,5 +33,5 @@ def _pieces(encoder: Any, value: Any) -> Iterator[str]:
 PATCH = Patch(
     name="snapshot_speed",
     purpose="DeepEval's own snapshots of a run are written by the C encoder",
-    seams=(Seam("TestRunEncoder.iterencode", _iterencode, within="test_run", since="2.9.7"),),
+    seams=(Seam("TestRunEncoder.iterencode", _iterencode, ("o",), within="test_run", since="2.9.7"),),
 )

@@ -8,17 +8,15 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from deepeval_ext.live.traces import wrapper_name
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, find
+from deepeval_ext.live.cases.traces import CURRENT_TRACE, WRAPPER_NAME, wrapper_name
+from deepeval_ext.patching import Call, Patch, Seam
 
 log = logging.getLogger(__name__)
 
 
-def _judging_on_close(
-    is_worth_judging: Callable[[], bool], wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs
-) -> Generator[Any, None, None]:
-    goldens = list(kwargs["goldens"])
-    loop = wrapped(*args, **kwargs | {"goldens": goldens})
+def _judging_on_close(is_worth_judging: Callable[[], bool], call: Call) -> Generator[Any, None, None]:
+    goldens = list(call["goldens"])
+    loop = call.proceed(goldens=goldens)
     for count, golden in enumerate(loop, 1):
         try:
             yield golden
@@ -35,7 +33,7 @@ def _judging_on_close(
 
 def _app_was_called() -> bool:
     """In a sync loop the earlier goldens have been judged, and the last one has only the span around its turn."""
-    trace = find("current_trace_context", "tracing").get()
+    trace = CURRENT_TRACE.value.get()
     return bool(trace) and any(root.children or root.name != wrapper_name() for root in trace.root_spans)
 
 
@@ -49,4 +47,5 @@ PATCH = Patch(
             ("a_execute_agentic_test_cases_from_loop", lambda: True),
         ]
     ),
+    uses=(CURRENT_TRACE, WRAPPER_NAME),
 )

@@ -8,10 +8,11 @@ import copy
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.live import runs
-from deepeval_ext.live.traces import wrapper_name
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam, argument, find
+from deepeval_ext.live.cases.traces import CURRENT_TRACE, WRAPPER_NAME, wrapper_name
+from deepeval_ext.live.runs import lifecycle
+from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
+_SPAN = Symbol("BaseSpan", "tracing")
 _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
@@ -19,10 +20,11 @@ _calls_of_the_test: dict[str, list[Any]] = {}
 """Under plain pytest each observed call is a trace of its own. These are the running test's, by its attempt."""
 
 
-def _end_trace(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> Any:
-    trace = manager.active_traces.get(argument(wrapped, args, kwargs, "trace_uuid"))
+def _end_trace(call: Call) -> Any:
+    manager = call.instance
+    trace = manager.active_traces.get(call["trace_uuid"])
     turn = trace.root_spans[0] if trace and _is_wrapped(trace) else None
-    result = wrapped(*args, **kwargs)
+    result = call.proceed()
     if turn and len(turn.children) > 1 and trace.root_spans[0] is turn.children[0]:  # DeepEval kept the first alone
         turn.children[0].parent_uuid = turn.uuid
         trace.root_spans = [_as_one_span(turn, turn.children)]
@@ -35,7 +37,7 @@ def _end_trace(wrapped: Any, manager: Any, args: Args, kwargs: Kwargs) -> Any:
 
 
 def _attempt() -> str:
-    plugin = runs.pytest_plugin()
+    plugin = lifecycle.pytest_plugin()
     return plugin.attempt if plugin else ""
 
 
@@ -43,10 +45,10 @@ def _is_wrapped(trace: Any) -> bool:
     return bool(trace.root_spans) and trace.root_spans[0].name == wrapper_name()
 
 
-def _assert_from_trace(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs) -> Any:
+def _assert_from_trace(call: Call) -> Any:
     """DeepEval descends from the first child of the test's own span, so the calls are shown to it as that child."""
     __tracebackhide__ = True
-    current = find("current_trace_context", "tracing")
+    current = CURRENT_TRACE.value
     with ExitStack() as undo:
         if current.get() is None and (traces := _calls_of_the_test.get(_attempt())):
             undo.callback(current.reset, current.set(_as_one_trace(_not_yet_judged(traces[0], traces))))
@@ -58,7 +60,7 @@ def _assert_from_trace(wrapped: Any, _instance: Any, args: Args, kwargs: Kwargs)
             undo.callback(setattr, test, "children", test.children)
             undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
             test.children = [_as_one_span(test, _not_yet_judged(test, test.children))]
-        return wrapped(*args, **kwargs)
+        return call.proceed()
 
 
 def _not_yet_judged(keeper: Any, calls: list[Any]) -> list[Any]:
@@ -84,7 +86,7 @@ def _as_one_trace(traces: list[Any]) -> Any:
 
 def _test_span(trace: Any, roots: list[Any]) -> Any:
     calls = list(map(copy.copy, roots))
-    test = find("BaseSpan", "tracing")(
+    test = _SPAN.value(
         uuid=trace.uuid, trace_uuid=trace.uuid, status=calls[0].status, start_time=calls[0].start_time, children=[]
     )
     for call in calls:
@@ -108,7 +110,8 @@ PATCH = Patch(
     name="observed_calls",
     purpose="Every observed call of a test is judged, under plain pytest too",
     seams=(
-        Seam("_assert_test_from_current_trace", _assert_from_trace, takes=("golden",), since="3.9.9"),
+        Seam("_assert_test_from_current_trace", _assert_from_trace, since="3.9.9"),
         Seam("TraceManager.end_trace", _end_trace, takes=("trace_uuid",), within="tracing", since="2.9.7"),
     ),
+    uses=(CURRENT_TRACE, WRAPPER_NAME, _SPAN),
 )

@@ -5,11 +5,12 @@ Its metrics then have no answer to judge. Here an async generator's span gets th
 
 from typing import Any
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Seam
+from deepeval_ext.patching import Call, Patch, Seam
 
 
-async def _keep_the_value(wrapped: Any, stream: Any, args: Args, kwargs: Kwargs) -> Any:
-    stream._observer.result = value = await wrapped(*args, **kwargs)
+async def _keep_the_value(call: Call) -> Any:
+    stream = call.instance
+    stream._observer.result = value = await call.proceed()
     return value
 
 

@@ -7,12 +7,13 @@ own span is current for as long as it runs.
 import functools
 from collections.abc import Callable
 from contextlib import ExitStack
-from types import ModuleType
 from typing import Any
 
-import wrapt
+from deepeval_ext.live.cases.traces import TRACE_MANAGER
+from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
-from deepeval_ext.patching import Args, Kwargs, Patch, Unavailable, find, replace_attribute, when_imported
+_FIND_SPAN = Symbol("TraceManager.get_span_by_uuid", "tracing")
+_CURRENT_SPAN = Symbol("current_span_context", "tracing")
 
 
 def _own_span() -> Any:
@@ -20,38 +21,34 @@ def _own_span() -> Any:
     from langchain_core.runnables import ensure_config  # loaded already, by the tool
 
     run = getattr(ensure_config().get("callbacks"), "parent_run_id", None)
-    return run and find("trace_manager", "tracing").get_span_by_uuid(str(run))
+    return run and TRACE_MANAGER.value.get_span_by_uuid(str(run))
 
 
-def _in_its_own_span(wrapped: Any, _instance: None, args: Args, kwargs: Kwargs) -> Callable[..., Any]:
-    tool = wrapped(*args, **kwargs)
+def _in_its_own_span(call: Call) -> Callable[..., Any]:
+    tool = call.proceed()
 
     @functools.wraps(tool)
     def run(*args: Any, **kwargs: Any) -> Any:
         with ExitStack() as undo:
             if span := _own_span():
-                current = find("current_span_context", "tracing")
+                current = _CURRENT_SPAN.value
                 undo.callback(current.reset, current.set(span))
             return tool(*args, **kwargs)
 
     return run
 
 
-def _change(undo: ExitStack, module: ModuleType) -> None:
-    if decorate := getattr(module, "_patch_tool_decorator", None):
-        replace_attribute(undo, module, "_patch_tool_decorator", wrapt.FunctionWrapper(decorate, _in_its_own_span))
-
-
-def _setup(undo: ExitStack) -> None:
-    if not all(find(name, "tracing") for name in ("trace_manager", "current_span_context")):
-        raise Unavailable("it has no trace_manager or no current_span_context")
-    when_imported(undo, "integrations.langchain.patch", _change)
-
-
 PATCH = Patch(
     name="tool_spans",
     purpose="A LangChain tool's metrics judge that tool",
-    setup=_setup,
-    alters=("_patch_tool_decorator",),
-    since="3.9.7",
+    seams=(
+        Seam(
+            "_patch_tool_decorator",
+            _in_its_own_span,
+            within="integrations.langchain.patch",
+            since="3.9.7",
+            deferred=True,
+        ),
+    ),
+    uses=(TRACE_MANAGER, _FIND_SPAN, _CURRENT_SPAN),
 )

@@ -1,0 +1,129 @@
+"""The code on whose behalf a judge's requests are sent: a measurement, or one call of a judge that the layer knows."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from deepeval_ext.calls import budget
+from deepeval_ext.calls.account import Account
+from deepeval_ext.calls.pricing import KnownJudge
+from deepeval_ext.calls.replay import Replay, Slot
+from deepeval_ext.calls.tally import JudgeCall
+from deepeval_ext.errors import JudgeError
+
+SECONDS_BETWEEN_LOOKS = 0.02
+
+
+class RequestStopped(BaseException):
+    """Carries a `JudgeError` out of a hook, past a client that would take it for a network error and try again."""
+
+    def __init__(self, error: JudgeError) -> None:
+        self.error = error
+
+
+class CaseView(Protocol):
+    """What a caller needs to know of the case that it works for."""
+
+    is_open: bool
+    abandoned_for: BaseException | None
+
+
+@dataclass(eq=False)
+class Caller:
+    account: Account
+    outer: "Caller | None" = None
+    """The caller that this one runs inside, which is credited with its calls too."""
+    case: CaseView | None = None
+    replay: Replay | None = None
+    """None unless the cache is on."""
+    judge: KnownJudge | None = None
+    calls: list[JudgeCall] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    """The place in the cache of each of its requests."""
+    reservation: str | None = None
+    """Set while the caller itself holds a part of the budget, for a request that the hooks may not see."""
+    has_given_up: bool = False
+    """It was cancelled or timed out, though a thread of its may run on."""
+
+    def and_outer(self) -> Iterator["Caller"]:
+        yield self
+        if self.outer:
+            yield from self.outer.and_outer()
+
+    def add(self, call: JudgeCall) -> None:
+        for caller in self.and_outer():
+            caller.calls.append(call)
+
+    def bill(self, call: JudgeCall, request_size: int, is_whole: bool = True) -> None:
+        """Count a request that the provider answered."""
+        # A prompt that was blocked has no usage, and says nothing about the model's price.
+        cost = 0 if call.input_tokens is None and not call.reply else call.cost
+        self.account.count(sent=1, cost=cost or 0, unpriced=cost is None)
+        if not (self.case and self.case.is_open):
+            self.account.count(costOutsideCases=cost or 0)
+        if budget.limit() is not None and (is_whole or cost):
+            self.account.budget.spend(call.model, request_size, cost)
+
+    def end(self, error: BaseException | None) -> None:
+        """Drop from the cache the replies that it refused."""
+        self.has_given_up = not isinstance(error, Exception | None) or type(error).__name__ == "TimeoutError"
+        if self.replay and error and not self.has_given_up:
+            self.replay.discard_refused(self.slots, error)
+        if self.outer and self.outer.replay is self.replay:
+            self.outer.slots += self.slots
+
+    def raise_if_abandoned(self) -> None:
+        if any(each.has_given_up for each in self.and_outer()) or (self.case and self.case.abandoned_for):
+            raise JudgeError("The request was not sent, because its caller had stopped waiting for it.")
+
+    # Each wait yields the seconds to sleep, so that one piece of code serves sync and async clients.
+
+    def wait_until(self, moment: float) -> Iterator[float]:
+        while (left := moment - (now := time.monotonic())) > 0:
+            yield min(left, 5 * SECONDS_BETWEEN_LOOKS)
+            self.account.extend_deadlines(since=now)
+            self.raise_if_abandoned()
+
+    def wait_for_others(self, is_ready: Callable[[], bool]) -> Iterator[float]:
+        """Deadlines move only as other requests are answered, so that a judge that hangs still times out."""
+        since, answered = time.monotonic(), self.account.tally["sent"]
+        while not is_ready():
+            yield SECONDS_BETWEEN_LOOKS
+            self.raise_if_abandoned()
+            if self.account.tally["sent"] != answered:
+                self.account.extend_deadlines(since)
+                since, answered = time.monotonic(), self.account.tally["sent"]
+
+    def wait_for_budget(
+        self, holder: str, model: str, request_size: int, may_have_a_price: bool, can_wait: bool
+    ) -> Iterator[float]:
+        """Ends with a part of the budget reserved for `holder`, or raises."""
+        dollars, funds = budget.limit(), self.account.budget
+        assert dollars is not None
+
+        def is_reserved() -> bool:
+            funds.check(model, dollars, may_have_a_price)
+            return funds.reserve(holder, model, request_size, dollars) or not can_wait
+
+        try:
+            yield from self.wait_for_others(is_reserved)
+        except JudgeError:
+            if can_wait and self.case:
+                yield 5 * SECONDS_BETWEEN_LOOKS  # the error may end the batch: let what was just paid for be saved
+            raise
+
+
+def new_holder() -> str:
+    return uuid.uuid4().hex
+
+
+def is_in_an_event_loop() -> bool:
+    """Sync code in there must not wait for other requests: they may need the loop in order to end."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

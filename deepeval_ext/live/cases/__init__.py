@@ -1,0 +1,1 @@
+"""A finished case, on its way to the journal."""

@@ -1,0 +1,115 @@
+"""One finished case, from DeepEval's object to a line of the journal."""
+
+import sys
+import time
+from typing import Any
+
+from deepeval_ext.live.cases import traces
+from deepeval_ext.live.cases.traces import AppTrace
+from deepeval_ext.live.cleaning import cleaned
+from deepeval_ext.live.context import LiveCase
+from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress, was_skipped
+from deepeval_ext.live.runs import fields as run_fields
+from deepeval_ext.live.runs import lifecycle, manager
+from deepeval_ext.patching import Symbol
+from deepeval_ext.results.case import Case
+from deepeval_ext.stock import ORIGIN, ApiCase
+
+CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
+
+
+class Classifications(list[Any]):
+    """The labels that DeepEval's classifiers gave a case."""
+
+
+def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
+    """Journal the case, and return it as DeepEval is to keep it: free of secrets and cycles, for its own files."""
+    any_skipped = _add_what_deepeval_dropped(case, api_case, raised)
+    app_error = traces.complete(case.state(AppTrace), api_case)
+    clean = cleaned(api_case, case)
+    saved = _as_saved(case, clean, app_error)
+    results = [result for _, result in saved.results()]
+    if raised and not any(result.error for result in results):
+        saved.error = saved.error or case.secrets.mask_message(f"{type(raised).__name__}: {raised}")
+    if saved.error or any(result.error == NOT_MEASURED and not result.flaky for result in results):
+        saved.success = api_case.success = clean.success = False  # so that `assert_test` fails too
+    for result in results:
+        if result.success is False and result.error is None:
+            result.score = result.score  # written even if null, which tells it from stock's result that never ran
+    saved.status = saved.status_from_results()
+    if (cost := saved.cost) is not None:
+        saved.evaluation_cost = cost
+    if any_skipped and not results and not saved.error:
+        # DeepEval's loader wants a bool for a conversation.
+        saved.status, saved.success = "skipped", None if saved.turns is None else False
+    if (results or any_skipped or saved.trace) and not _was_cut_off_unanswered(case):
+        _journal(case, saved)
+    return clean
+
+
+def _was_cut_off_unanswered(case: LiveCase) -> bool:
+    """Its batch stopped for another reason, before any of its metrics had an answer."""
+    is_stopping = case.batch.is_stopping or isinstance(sys.exc_info()[1], KeyboardInterrupt)
+    return is_stopping and not case.state(CaseProgress).is_worth_saving
+
+
+def _add_what_deepeval_dropped(case: LiveCase, api_case: ApiCase, raised: BaseException | None) -> bool:
+    """Make results of the measurements that were under way when one raised. Returns whether any was skipped."""
+    any_skipped, unreported = False, case.state(CaseProgress).unreported
+    for key, measurement in list(unreported.items()):
+        if raised is None and was_skipped(measurement):
+            any_skipped = True
+        else:
+            unreported[id(measurement.metric)] = unreported.pop(key)
+            api_case.update_metric_data(CREATE_METRIC_DATA.value(measurement.metric))
+    return any_skipped
+
+
+def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> Case:
+    fields, labels, app = _dump(clean), case.state(Classifications), case.state(AppTrace)
+    for turn in [fields, *fields.get("testCases", ())]:
+        turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
+        turn.pop("conversational_instance_id", None)
+    if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
+        fields["classifications"] = [_dump(cleaned(each, case)) for each in labels]
+        fields["success"] = clean.success and all(each.success is not False for each in labels)
+    if app_error:
+        fields["error"] = case.secrets.mask_message(app_error)
+    saved = Case.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
+    if saved.trace:
+        traces.time_precisely(app, saved.trace)
+    if app.trace and app.trace.tags:
+        saved.tags = list(dict.fromkeys([*(saved.tags or ()), *cleaned(app.trace.tags, case)]))
+    if app.trace and app.trace.metadata:
+        saved.metadata = cleaned(app.trace.metadata, case) | (saved.metadata or {})
+    return saved
+
+
+def _needed_to_restore(case: LiveCase) -> dict[str, Any]:
+    """What `Run.to_test_cases` needs, and DeepEval does not save."""
+    own = getattr(case.test_case, "__dict__", {})
+    fields = dict(own.get(ORIGIN, ()))
+    if own.get("input") == "":
+        fields["inputOmitted"] = hasattr(own["input"], "omitted")
+    if own.get("chatbot_role"):
+        fields["chatbotRole"] = cleaned(own["chatbot_role"], case)
+    return fields
+
+
+def _dump(model: Any) -> dict[str, Any]:
+    fields: dict[str, Any] = model.model_dump(by_alias=True, exclude_none=True, warnings=False)
+    return fields
+
+
+def _journal(case: LiveCase, saved: Case) -> None:
+    batch = case.batch
+    assert batch.run
+    plugin = lifecycle.pytest_plugin()
+    position, attempt = plugin.note_case(saved, case.secrets) if plugin else (-1, None)
+    event = {"case": saved.as_written(), "position": [position, case.number], "at": time.time()}
+    for recorder in batch.run.recorders:
+        recorder.add(event | {"source": batch.state(manager.OwnTestRun).source, "attempt": attempt})
+    if not (first_case := batch.state(run_fields.FirstCase)).is_saved:
+        first_case.is_saved = True
+        manager.global_manager().get_test_run().set_dataset_properties(case.test_case)
+        run_fields.journal_those_of_the_batch(batch)

@@ -1,0 +1,176 @@
+"""One call of a metric's `measure` or `a_measure`: a clean start, and a record of how it ended."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from deepeval_ext.live import context
+from deepeval_ext.live.context import Batch, LiveCase, Measurement
+from deepeval_ext.live.measuring import judges, result_cache
+from deepeval_ext.live.measuring.copies import configuration_behind, copier_of
+from deepeval_ext.live.measuring.outcomes import CaseProgress, usage_attributes
+from deepeval_ext.metrics.configuration import RESULTS
+from deepeval_ext.metrics.findings import Findings, evidence_of, params_of
+from deepeval_ext.metrics.objects import attributes, put
+from deepeval_ext.metrics.record import Record, record_of
+from deepeval_ext.stock import AnyMetric, Args, Kwargs
+
+guards: list[Callable[[Measurement], None]] = []
+"""Each is called before a measurement starts, and may raise to stop it."""
+checks: list[Callable[[Measurement], None]] = []
+"""Each is called once a metric has returned. It may add to the `notes`, or raise to make the result an error."""
+
+_claiming = threading.Lock()
+
+
+class Abandoned(BaseException):
+    """Ends a thread that outlived its case, before it can touch the next one. No `except Exception` stops it."""
+
+
+@dataclass
+class _UsersObjects:
+    """In a sync run, the user's metrics that it measures on: all that no other thread's run is using."""
+
+    metrics: list[AnyMetric] = field(default_factory=list)
+
+
+class _StandIns(dict[int, AnyMetric]):
+    """By the ID of a copy, the user's metric that it measures for."""
+
+
+@contextmanager
+def on_the_users_objects(batch: Batch) -> Iterator[None]:
+    """A sync run makes no copies, so for as long as it lasts, what changes in its metrics is no edit."""
+    with ExitStack() as held:
+        with _claiming:
+            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).is_held]
+            for metric in batch.metrics or ():
+                copier_of(metric, batch)
+                record_of(metric).hold(metric)
+                held.callback(record_of(metric).release, metric)
+        yield
+
+
+def clear_the_last_cases_results(batch: Batch) -> None:
+    for metric in batch.state(_UsersObjects).metrics:
+        is_mocked = "measure" in vars(metric) or hasattr(metric.measure, "mock_calls")  # its results are set by hand
+        if not is_mocked:
+            record_of(metric).clear_results(metric)
+
+
+def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs: Kwargs) -> Any:
+    __tracebackhide__ = True
+    record = record_of(metric)
+    if under_way := _under_way(record):
+        with context.inside(under_way):
+            return function(metric, *args, **kwargs)
+    if case := context.current_case():
+        if any(other.case and other.case.abandoned_for for other in record.running):
+            return _measure_on_a_copy(case, metric, args, kwargs, show_results=True)
+        is_anothers = record.is_held and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
+        if is_anothers and _is_among(metric, case.batch.metrics):
+            return _measure_on_a_copy(case, metric, args, kwargs, show_results=False)
+    with _measuring(Measurement(metric, args[0] if args else kwargs.get("test_case")), record) as is_cached:
+        return metric.score if is_cached else function(metric, *args, **kwargs)
+
+
+async def a_measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs: Kwargs) -> Any:
+    __tracebackhide__ = True
+    record = record_of(metric)
+    if _under_way(record):
+        return await function(metric, *args, **kwargs)
+    measurement = Measurement(metric, args[0] if args else kwargs.get("test_case"), is_async=True)
+    with _measuring(measurement, record) as is_cached:
+        return metric.score if is_cached else await function(metric, *args, **kwargs)
+
+
+def _under_way(record: Record) -> Measurement | None:
+    """The measurement that this call is part of: `a_measure` calls `measure`, or `measure` its parent class's."""
+    running: list[Measurement] = list(record.running)
+    if not running:
+        return None
+    measurement = context.current_measurement()
+    if not measurement and not context.current_batch():  # `run_in_executor` gives its thread no context
+        return next((each for each in running if each.is_async and each.case), None)
+    while measurement and measurement not in running:
+        measurement = measurement.outer
+    return measurement
+
+
+def _is_among(metric: AnyMetric, metrics: list[AnyMetric] | None) -> bool:
+    return any(metric is each for each in metrics or ())
+
+
+def _measure_on_a_copy(case: LiveCase, metric: AnyMetric, args: Args, kwargs: Kwargs, show_results: bool) -> Any:
+    """Another thread, timed out or of another run, writes to the user's object, so this case gets its own."""
+    copy = copier_of(metric, case.batch).copy()
+    put(copy, "async_mode", metric.async_mode)
+    case.state(_StandIns)[id(copy)] = metric
+    try:
+        return copy.measure(*args, **kwargs)
+    finally:
+        if show_results and not case.abandoned_for:
+            for name in RESULTS & attributes(copy).keys():
+                put(metric, name, attributes(copy)[name])
+
+
+@contextmanager
+def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
+    """Gives whether the result is in the cache, so that the metric need not run."""
+    __tracebackhide__ = True
+    metric, case = measurement.metric, measurement.case
+    if case and case.abandoned_for:
+        raise Abandoned
+    for guard in guards:
+        guard(measurement)
+    reports_to = case if case and case.is_open and not (measurement.outer and measurement.outer.case is case) else None
+    if reports_to:
+        users_metric = reports_to.state(_StandIns).get(id(metric), metric)
+        reports_to.state(CaseProgress).unreported[id(users_metric)] = measurement
+    record.is_shared |= bool(record.running)
+    record.hold(metric)
+    if not record.running and (reports_to or not record.is_shared):
+        record.clear_results(metric)
+    before, started_at = attributes(metric), time.monotonic()
+    record.running.append(measurement)
+    try:
+        with judges.stopped_requests_as_errors(), context.inside(measurement):
+            yield (is_cached := bool(reports_to and result_cache.load(measurement, reports_to)))
+            for check in () if is_cached else checks:
+                check(measurement)
+        if measurement.caller:  # a metric may also report a failure in its `error`, without raising
+            measurement.caller.end(ValueError() if metric.error else None)
+        if time.monotonic() - started_at >= result_cache.SECONDS_WORTH_TELLING:
+            result_cache.tell_if_slow_and_unseen(measurement)
+    except BaseException as error:
+        if measurement.caller:
+            measurement.caller.end(error)
+        measurement.error = error if reports_to else None  # its traceback would keep the metric alive
+        raise
+    finally:
+        record.running.remove(measurement)
+        try:
+            if case and case.abandoned_for:
+                record.clear_results(metric)
+                raise Abandoned
+            _finish(measurement, record, reports_to, before)
+        finally:
+            record.release(metric)
+
+
+def _finish(measurement: Measurement, record: Record, case: LiveCase | None, before: dict[str, Any]) -> None:
+    metric = measurement.metric
+    if measurement.calls:
+        usage = usage_attributes(measurement)
+        record.has_judges_name |= "evaluation_model" in usage
+        for name, value in usage.items():
+            put(metric, name, value)
+    measurement.is_finished = True
+    if case and case.is_open:
+        case.state(CaseProgress).has_an_answer |= isinstance(measurement.error, Exception | None)
+        params_of(configuration_behind(metric), case.secrets)  # first, so that their secrets are known
+        evidence = evidence_of(metric, before, failed=measurement.error is not None)
+        measurement.findings = Findings(metric, {"evidence": evidence, **measurement.notes}, case.secrets)

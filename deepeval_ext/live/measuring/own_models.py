@@ -1,0 +1,70 @@
+"""DeepEval's own model classes and its classifier, whose requests are a judge's wherever they are called."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
+from typing import Any
+
+from deepeval_ext.calls import hooks
+from deepeval_ext.calls.pricing import KnownJudge, Usage
+from deepeval_ext.live.measuring import judges
+from deepeval_ext.patching import Call, Seam, Symbol, wrap
+from deepeval_ext.stock import is_deepevals
+
+BASE_MODEL = Symbol("DeepEvalBaseLLM", "models")
+_METHODS = ("generate", "a_generate", "generate_raw_response", "a_generate_raw_response", "generate_samples")
+
+
+def own_subclasses(base: type[object]) -> Iterator[type]:
+    for cls in filter(is_deepevals, base.__subclasses__()):
+        yield cls
+        yield from own_subclasses(cls)
+
+
+def watch_requests(undo: ExitStack) -> None:
+    hooks.install(undo, judges.current_caller)
+    for cls in own_subclasses(BASE_MODEL.value):
+        for name in filter(vars(cls).__contains__, _METHODS):
+            is_async = inspect.iscoroutinefunction(vars(cls)[name])
+            wrap(undo, cls, name, _a_generate if is_async else _generate)
+
+
+def _own_price(model: Any, usage: Usage) -> float | None:
+    """By the model's own table, or by the prices that its user gave it. Zero means that it does not know."""
+    audio = [tokens] if (tokens := usage.details.get("input_audio_tokens")) else []
+    with suppress(AttributeError, LookupError, TypeError):  # not every class has prices, in every release
+        return float(model.calculate_cost(usage.input_tokens, usage.output_tokens, *audio))
+    return None
+
+
+def _asking(call: Call) -> AbstractContextManager[object]:
+    return judges.asking(KnownJudge(own_price=partial(_own_price, call.instance)))
+
+
+def _generate(call: Call) -> Any:
+    __tracebackhide__ = True
+    with _asking(call):
+        return call.proceed()
+
+
+async def _a_generate(call: Call) -> Any:
+    __tracebackhide__ = True
+    with _asking(call):
+        return await call.proceed()
+
+
+def _classify(call: Call) -> Any:
+    with judges.judging(call["test_case"]):
+        return call.proceed()
+
+
+async def _a_classify(call: Call) -> Any:
+    with judges.judging(call["test_case"]):
+        return await call.proceed()
+
+
+CLASSIFIER_SEAMS = (
+    Seam("Classifier.classify", _classify, ("test_case",), within="classifiers", since="4.3.1"),
+    Seam("Classifier.a_classify", _a_classify, ("test_case",), within="classifiers", since="4.3.1"),
+)

@@ -1,0 +1,192 @@
+"""One pytest invocation is one run. Every process journals its own tests; only the controller writes the file."""
+
+import dataclasses
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from deepeval_ext.live.context import LiveRun
+from deepeval_ext.live.pytest_plugin import items
+from deepeval_ext.live.runs import fields, lifecycle, manager
+from deepeval_ext.live.runs.destinations import destination
+from deepeval_ext.notices import take_untold, terminals
+from deepeval_ext.patching import is_applied
+from deepeval_ext.results.case import Case
+from deepeval_ext.results.secrets import Secrets
+from deepeval_ext.storage.folders import Home, SaveError
+from deepeval_ext.storage.recorder import Recorder
+
+_LONGEST_ERROR = 4000
+
+
+class Plugin:
+    def __init__(self, invocation: Any) -> None:
+        """`invocation` is the entry point's, which has followed the tests since before the package was imported."""
+        self.directory = invocation.directory
+        self.wants_cache: bool = invocation.config.getoption("eval_cache")
+        self._invocation = invocation
+        self._worker_output: dict[str, Any] | None = getattr(invocation.config, "workeroutput", None)
+        self.started_run: LiveRun | None = None
+        self._positions: dict[pytest.Item, int] = {}
+        self._attempt_with_cases = ""
+        self._junit_cases: list[Case] = []
+        self._error = ""
+        terminals.append(invocation.terminal)
+        invocation.config.add_cleanup(lambda: terminals.remove(invocation.terminal))
+
+    @property
+    def attempt(self) -> str:
+        """Names the current try of the current test. Empty between tests."""
+        return str(self._invocation.attempt) if self._invocation.item else ""
+
+    @property
+    def repeat(self) -> int:
+        """How many times pytest-repeat has come to the current test before."""
+        return items.repeat_of(self._invocation.item)
+
+    def run(self) -> LiveRun:
+        if self.started_run is None:
+            recorder = Recorder(destination(self.directory), self._invocation.run_id, self._invocation.started_at)
+            self.started_run = lifecycle.start(recorder, is_worker=self._worker_output is not None)
+        return self.started_run
+
+    def begin(self, session: pytest.Session) -> None:
+        """Refuse an unusable results folder before any test has run."""
+        if is_applied("recording") and not session.config.option.collectonly:
+            try:
+                self.run()
+            except SaveError as error:
+                if self._worker_output is None:  # a worker says it in each test that would be lost
+                    pytest.exit(f"deepeval-ext: {error}", returncode=pytest.ExitCode.TESTS_FAILED)
+
+    def take_over(self, lines: list[bytes]) -> None:
+        """A worker is gone. The controller's own journal takes what it sent, and keeps the run marked as live."""
+        try:
+            self.run().recorder.add_lines(lines)
+        except SaveError as error:
+            self._error = str(error)
+
+    def note_case(self, case: Case, secrets: Secrets) -> tuple[int, str | None]:
+        """Put the running test on the case. Returns the test's position, and the attempt that a rerun would replace."""
+        item = self._invocation.item
+        if item is None:
+            return -1, None
+        case.pytest = test = items.describe(item, secrets)
+        if test.node_id != item.nodeid and case.name and case.name.startswith(f"{item.name.partition('[')[0]}["):
+            case.name = test.node_id.split("::")[-1]
+        self._attempt_with_cases = self.attempt
+        if getattr(item.config.option, "xmlpath", None):
+            self._junit_cases.append(case)
+        return self._position(item), None if self._invocation.shared_fixtures else self.attempt
+
+    def _position(self, item: pytest.Item) -> int:
+        if item not in self._positions:
+            self._positions = {each: position for position, each in enumerate(item.session.items)}
+        return self._positions.get(item, -1)
+
+    def pytest_runtest_logstart(self) -> None:
+        self._junit_cases = []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "teardown":  # the one whose properties go into the XML
+            report.user_properties += items.junit_properties(self._junit_cases)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        item, outcome = self._invocation.item, _outcome(report)
+        if not (self.started_run and item and outcome):
+            return
+        event = {"attempt": self.attempt, "outcome": outcome}
+        if report.failed and self.started_run.account.used_up_quotas:
+            item.session.shouldfail = "deepeval-ext: a judge's quota is used up"
+        try:
+            if self.started_run.recorder.cannot_save:
+                item.session.shouldfail = "deepeval-ext: results cannot be saved"
+            elif outcome in ("failed", "error"):
+                secrets = Secrets.of_environment()
+                node_id = items.describe(item, secrets).node_id
+                self.started_run.recorder.add(event | _failure(node_id, self._position(item), report, secrets))
+            elif outcome == "rerun" or self.attempt == self._attempt_with_cases:
+                self.started_run.recorder.add(event)
+        except SaveError as error:
+            item.session.shouldfail = f"deepeval-ext: {error}"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        was_stopped = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
+        is_complete = not (was_stopped or session.shouldfail or session.shouldstop or _stopped_by_xdist(session))
+        if self.started_run:
+            try:
+                self._end(self.started_run, "complete" if is_complete else "interrupted")
+            except SaveError as error:
+                self._error = str(error)
+        if self._error:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def _end(self, run: LiveRun, status: str) -> None:
+        recorder = run.recorder
+        fields.journal_the_global_ones(run)
+        lifecycle.close_account(run)
+        if self._worker_output is not None:
+            for notice in take_untold():
+                recorder.add({"notice": notice})
+            if self._invocation.is_remote or recorder.destination.read_only:
+                self._worker_output["deepeval_ext"] = recorder.hand_over()
+            return
+        secrets = Secrets.of_environment()
+        for report in self._invocation.failures_outside_tests:
+            failure = _failure(secrets.mask_message(report.nodeid), -1, report, secrets)
+            recorder.add({"attempt": None, "outcome": "error" if report.when == "collect" else "failed"} | failure)
+        # As in DeepEval, the last word on the folder is the environment's at the end: a fixture may have set it.
+        latest = destination(self.directory)
+        if latest.folder != latest.home.runs:
+            recorder.destination = dataclasses.replace(recorder.destination, folder=latest.folder)
+        if (saved := recorder.finish(status)) and saved.cases and manager.is_deepevals_cli():
+            manager.hand_to_deepevals_cli(saved)
+            lifecycle.after_pytest[:] = [run]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._error:
+            terminalreporter.line(f"deepeval-ext: {self._error}", red=True)
+        if self.started_run and self.started_run not in lifecycle.after_pytest:
+            for line in lifecycle.closing_lines(self.started_run):
+                terminalreporter.line(line)
+
+
+def save_failure_to_start(directory: Path, error: Exception) -> None:
+    """Save a run for a conftest.py that raised, so that the run before it is not taken for the latest."""
+    if is_applied("recording"):
+        file, cause = getattr(error, "path", directory), getattr(error, "cause", error)
+        message = Secrets.of_environment().mask_message(f"{type(cause).__name__}: {cause}")
+        failure = {"test": Home(directory).shorten(file).as_posix(), "position": -1, "error": message}
+        with suppress(SaveError):  # pytest is about to exit with an error that matters more
+            recorder = lifecycle.start(Recorder(destination(directory))).recorder
+            recorder.add({"attempt": None, "outcome": "error"} | failure)
+            recorder.finish("interrupted")
+
+
+def _outcome(report: pytest.TestReport) -> str | None:
+    """What one phase, or one subtest, says about the whole test."""
+    if report.passed and report.when != "call":
+        return None
+    if hasattr(report, "wasxfail"):
+        return "xfailed" if report.skipped else "xpassed"
+    return "error" if report.failed and report.when != "call" else report.outcome
+
+
+def _failure(node_id: str, position: int, report: Any, secrets: Secrets) -> dict[str, Any]:
+    """The error is the exception's own message, without the source code and the local variables around it."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = (crash.message if crash else report.longreprtext).splitlines()
+    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
+    error = secrets.mask_message("\n".join(lines if crash or not marked else marked))
+    return {"test": node_id, "position": position, "error": error[:_LONGEST_ERROR]}
+
+
+def _stopped_by_xdist(session: pytest.Session) -> bool:
+    return bool(getattr(session.config.pluginmanager.get_plugin("dsession"), "shouldstop", False))
