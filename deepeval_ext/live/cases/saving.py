@@ -12,7 +12,7 @@ from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress, was
 from deepeval_ext.live.runs import fields as run_fields
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.patching import Symbol
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.stock import ORIGIN, ApiCase
 
 CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
@@ -65,7 +65,7 @@ def _add_what_deepeval_dropped(case: LiveCase, api_case: ApiCase, raised: BaseEx
     return any_skipped
 
 
-def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> Case:
+def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
     fields, labels, app = _dump(clean), case.state(Classifications), case.state(AppTrace)
     for turn in [fields, *fields.get("testCases", ())]:
         turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
@@ -75,7 +75,7 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> Case:
         fields["success"] = clean.success and all(each.success is not False for each in labels)
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
-    saved = Case.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
+    saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
     if saved.trace:
         traces.time_precisely(app, saved.trace)
     if app.trace and app.trace.tags:
@@ -101,7 +101,7 @@ def _dump(model: Any) -> dict[str, Any]:
     return fields
 
 
-def _journal(case: LiveCase, saved: Case) -> None:
+def _journal(case: LiveCase, saved: SavedCase) -> None:
     batch = case.batch
     assert batch.run
     plugin = lifecycle.pytest_plugin()

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from deepeval_ext.results.case import Case, PytestItem
+from deepeval_ext.results.case import PytestItem, SavedCase
 from deepeval_ext.results.credentials import MASK
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json
@@ -62,7 +62,7 @@ def _positions(session: pytest.Session) -> _Positions:
     return session.stash[_POSITIONS]
 
 
-def junit_properties(cases: list[Case]) -> Iterator[tuple[str, object]]:
+def junit_properties(cases: list[SavedCase]) -> Iterator[tuple[str, object]]:
     for number, case in enumerate(cases, 1):
         prefix = f"case {number}: " if len(cases) > 1 else ""
         for caption, place, result in case.captioned_results():

@@ -14,7 +14,7 @@ from deepeval_ext.live.runs import fields, lifecycle, manager
 from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.notices import take_untold, terminals
 from deepeval_ext.patching import is_applied
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.storage.folders import Home, SaveError
 from deepeval_ext.storage.recorder import Recorder
@@ -32,7 +32,7 @@ class Plugin:
         self.started_run: LiveRun | None = None
         self._positions: dict[pytest.Item, int] = {}
         self._attempt_with_cases = ""
-        self._junit_cases: list[Case] = []
+        self._junit_cases: list[SavedCase] = []
         self._error = ""
         terminals.append(invocation.terminal)
         invocation.config.add_cleanup(lambda: terminals.remove(invocation.terminal))
@@ -69,7 +69,7 @@ class Plugin:
         except SaveError as error:
             self._error = str(error)
 
-    def note_case(self, case: Case, secrets: Secrets) -> tuple[int, str | None]:
+    def note_case(self, case: SavedCase, secrets: Secrets) -> tuple[int, str | None]:
         """Put the running test on the case. Returns the test's position, and the attempt that a rerun would replace."""
         item = self._invocation.item
         if item is None:

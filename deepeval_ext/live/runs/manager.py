@@ -8,7 +8,7 @@ from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs.destinations import make_deepevals_folder
 from deepeval_ext.patching import Symbol, Unavailable, replace_attribute
 from deepeval_ext.results.credentials import Strictness
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json
 
@@ -115,7 +115,7 @@ def mask_hyperparameters(test_run: Any) -> None:
         test_run.hyperparameters |= case_to_json(texts, Secrets.of_environment(), Strictness.DATA)
 
 
-def hand_to_deepevals_cli(run: Run) -> None:
+def hand_to_deepevals_cli(run: SavedRun) -> None:
     """After pytest, `deepeval test run` prints and uploads its global run: give that the cases of every process."""
     keeps_labels = "classifications" in _API_CASE.value.model_fields
     judged_by = (*_JUDGED_BY, "classifications") if keeps_labels else _JUDGED_BY
