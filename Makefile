@@ -31,7 +31,8 @@ test-install: .venv/dev.done
 test-local-model: .venv/judge-local.done
 	$(BIN)/python -m pytest -q -m slow tests/judge/test_local_model.py
 
-bench: .venv/dev.done
+bench: .venv/bench.done
+	$(BIN)/python benchmarks/pace.py
 	$(BIN)/python benchmarks/edit_loop.py
 	$(BIN)/python benchmarks/quota.py
 	$(BIN)/python benchmarks/runs.py

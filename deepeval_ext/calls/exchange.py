@@ -44,6 +44,7 @@ class Exchange:
         yield from self._wait_for_budget()
         yield from self.wait_for_quota()
         self._caller.add(self._call)
+        pricing.start_loading()
 
     def wait_for_quota(self) -> Iterator[float]:
         if self._quota:

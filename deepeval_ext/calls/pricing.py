@@ -1,9 +1,10 @@
 """What a call used and cost, by the price list that ships with genai-prices, which is slow to load."""
 
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from deepeval_ext.calls.apis import ModelRequest
@@ -35,14 +36,25 @@ class Usage:
     """The `service_tier` and `speed` that it was served at."""
 
 
+@cache
+def start_loading() -> None:
+    """So that the price list loads while the first request waits for its reply."""
+    threading.Thread(target=_price_list, name="deepeval-ext prices").start()
+
+
+def _price_list() -> Any:
+    import genai_prices  # the package first, or two threads that import its modules can lock each other out
+    import genai_prices.data_snapshot
+
+    return genai_prices.data_snapshot.get_snapshot()
+
+
 def vendor_at(url: str) -> str | None:
     """Who owns an address."""
     if not url.startswith("https://"):
         return None
-    from genai_prices.data_snapshot import get_snapshot
-
     try:
-        return get_snapshot().find_provider(None, None, _OPENAI_REGION.sub("https://", url)).id
+        return str(_price_list().find_provider(None, None, _OPENAI_REGION.sub("https://", url)).id)
     except LookupError:
         return None
 
@@ -78,11 +90,9 @@ def price_of(usage: Usage, vendor: str | None, *models: str | None) -> float | N
 def _counts_by_genai_prices(request: ModelRequest, summary: dict[str, Any]) -> dict[str, Any] | None:
     if not request.api.usage_format:
         return None
-    from genai_prices.data_snapshot import get_snapshot
-
     provider, flavour = request.api.usage_format
     try:
-        _, usage = get_snapshot().find_provider(None, provider, None).extract_usage(summary, api_flavor=flavour)
+        _, usage = _price_list().find_provider(None, provider, None).extract_usage(summary, api_flavor=flavour)
     except ValueError:
         return None
     return {name: count for name, count in vars(usage).items() if count and not name.startswith("_")}

@@ -48,7 +48,7 @@ PATCHES = (
         name="judge_calls",
         purpose="The requests of every judge are counted, held to a budget and, with the cache on, replayed",
         seams=(cases.HAND_IN, *own_models.CLASSIFIER_SEAMS),
-        uses=(own_models.BASE_MODEL,),
+        uses=own_models.BASES,
         setup=own_models.watch_requests,
         needs=("measurements",),
     ),

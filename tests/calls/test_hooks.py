@@ -23,6 +23,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from providers import chat_model
 
 import deepeval_ext
+from deepeval_ext.threads import in_thread
 
 PATH = "/v1beta/models/gemini-2.5-flash:generateContent"
 QUESTION = {"contents": [{"parts": [{"text": "丁寧ですか"}]}]}
@@ -44,7 +45,7 @@ class Runs(Check):
         return False
 
     async def a_measure(self, test_case, *args, **kwargs):
-        return await asyncio.to_thread(self.measure, test_case)
+        return await in_thread(self.measure, test_case)
 
 
 def measured(ask):
@@ -204,6 +205,15 @@ def test_a_request_outside_any_measurement_is_not_even_read(raw, monkeypatch):
     for library in ("httpcore", "urllib3", "aiohttp"):
         monkeypatch.setattr(f"deepeval_ext.calls.hooks.for_{library}.model_request", None)
     assert {client(raw.url + PATH, str)[0] for client in CLIENTS.values()} == {200}
+
+
+def test_many_threads_on_one_client_all_send_at_once_and_keep_their_connections(server):
+    together = threading.Barrier(120, timeout=60)
+    server.answer = lambda request: (together.wait(), "yes")[1]
+    with httpx.Client(timeout=60) as client:
+        metric = Runs(lambda: [client.post(server.url + PATH, json=QUESTION).status_code for _ in range(2)])
+        found = results(answers(*map(str, range(120))), [metric], max_concurrent=120)
+    assert {data.reason for data in found} == {"[200, 200]"} and server.connections < 180
 
 
 def test_revert_takes_the_hooks_off():

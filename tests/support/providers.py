@@ -5,6 +5,7 @@ Only the far end of the wire is stood in for: no provider is ever called.
 
 import json
 import re
+import sys
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -93,6 +94,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # connections are kept, as the providers keep them
     disable_nagle_algorithm = True
 
+    def setup(self):
+        super().setup()
+        self.server.connections += 1
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {}
@@ -123,18 +128,22 @@ class _Handler(BaseHTTPRequestHandler):
 class StandIn(ThreadingHTTPServer):
     """Replies with `answer(request)`, a value or a `Reply`, and keeps the `requests`."""
 
-    request_queue_size = 128
+    request_queue_size = 1024
 
     def __init__(self, answer=plausible):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
-        self.requests = []
+        self.requests, self.connections = [], 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], ConnectionError):  # a client may hang up
+            super().handle_error(request, client_address)
 
     def reply_with(self, *replies):
         """These in turn, and the last from then on."""

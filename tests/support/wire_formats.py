@@ -231,7 +231,10 @@ class Ollama:
             return json.dumps({"model": request.body["model"], "message": message, "done": False} | fields) + "\n"
 
         reason = {"done": "stop", "cut off": "length"}.get(reply.end, reply.end)
-        last = line("", done=True, done_reason=reason, prompt_eval_count=INPUT_TOKENS, eval_count=OUTPUT_TOKENS)
+        ending = {"done": True, "done_reason": reason, "prompt_eval_count": INPUT_TOKENS, "eval_count": OUTPUT_TOKENS}
+        if request.body.get("stream") is False:
+            return json.loads(line(reply.text, **ending))
+        last = line("", **ending)
         return "".join(map(line, _halves(reply.text))) + ("" if reply.end == "dropped" else last)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from deepeval_ext.calls.apis import lower_case, model_request
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.hooks import sending
+from deepeval_ext.calls.hooks import sending, spare_pools
 from deepeval_ext.calls.hooks.sending import BodyCopy, FindCaller
 from deepeval_ext.patching import Call, wrap
 
@@ -22,7 +22,13 @@ class _Transport:
     def __init__(self, httpcore: ModuleType, httpx: ModuleType, call: Call) -> None:
         self._httpcore = httpcore
         self._httpx = httpx
-        self.send = call.proceed
+        self._call = call
+
+    def send(self) -> Any:
+        __tracebackhide__ = True
+        call = self._call
+        with spare_pools.one_that_is_idle(call.instance) as spare:
+            return call.function.__func__(spare, *call.args, **call.kwargs) if spare else call.proceed()
 
     def head_of(self, response: Any) -> Reply | None:
         is_real = "network_stream" in response.extensions
@@ -51,6 +57,9 @@ class _Transport:
 
 
 class _AsyncTransport(_Transport):
+    def send(self) -> Any:
+        return self._call.proceed()
+
     async def read(self, response: Any) -> bytes:
         try:
             return self._decode(response, await response.aread())
@@ -103,4 +112,5 @@ def install(undo: ExitStack, httpcore: ModuleType, find_caller: FindCaller) -> N
 
     sync_hook, async_hook = partial(hook, sending.send, _Transport), partial(hook, sending.a_send, _AsyncTransport)
     wrap(undo, httpcore.ConnectionPool, "handle_request", sync_hook, "request")
+    wrap(undo, httpcore.ConnectionPool, "close", spare_pools.close_with_its_copies)
     wrap(undo, httpcore.AsyncConnectionPool, "handle_async_request", async_hook, "request")

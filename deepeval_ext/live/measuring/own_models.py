@@ -1,7 +1,6 @@
 """DeepEval's own model classes and its classifier, whose requests are a judge's wherever they are called."""
 
 import inspect
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -12,19 +11,21 @@ from deepeval_ext.live.measuring import judges
 from deepeval_ext.patching import Call, Seam, Symbol, wrap
 from deepeval_ext.stock import is_deepevals
 
-BASE_MODEL = Symbol("DeepEvalBaseLLM", "models")
-_METHODS = ("generate", "a_generate", "generate_raw_response", "a_generate_raw_response", "generate_samples")
+BASES = (Symbol("DeepEvalBaseLLM", "models"), Symbol("DeepEvalBaseEmbeddingModel", "models"))
+_SYNC_METHODS = ("generate", "generate_raw_response", "generate_samples", "embed_text", "embed_texts")
+_METHODS = (*_SYNC_METHODS, *(f"a_{name}" for name in _SYNC_METHODS))
 
 
-def own_subclasses(base: type[object]) -> Iterator[type]:
-    for cls in filter(is_deepevals, base.__subclasses__()):
-        yield cls
-        yield from own_subclasses(cls)
+def own_classes() -> list[type]:
+    classes: list[type[object]] = [base.value for base in BASES]
+    for cls in classes:
+        classes += filter(is_deepevals, cls.__subclasses__())
+    return classes[len(BASES) :]
 
 
 def watch_requests(undo: ExitStack) -> None:
     hooks.install(undo, judges.current_caller)
-    for cls in own_subclasses(BASE_MODEL.value):
+    for cls in own_classes():
         for name in filter(vars(cls).__contains__, _METHODS):
             is_async = inspect.iscoroutinefunction(vars(cls)[name])
             wrap(undo, cls, name, _a_generate if is_async else _generate)
