@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import ModuleType
 from typing import Any, Literal
 
@@ -28,7 +29,13 @@ def modules_within(subpackage: str) -> Iterator[ModuleType]:
     if package in sys.modules:  # most names are at the top, which saves a search the walk
         yield sys.modules[package]
     prefix = f"{package}."
-    yield from (module for name, module in sys.modules.copy().items() if name.startswith(prefix) and module)
+    names = (name for name in _deepevals_modules(len(sys.modules)) if name.startswith(prefix))
+    yield from filter(None, map(sys.modules.get, names))
+
+
+@lru_cache(maxsize=1)
+def _deepevals_modules(_modules_loaded: int) -> list[str]:
+    return [name for name in sys.modules.copy() if name.startswith("deepeval.")]
 
 
 @dataclass(frozen=True, kw_only=True)
