@@ -2,18 +2,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+PYTEST = $(BIN)/python $(if $(COVER),-m coverage run) -m pytest -q
 export DEEPEVAL_TELEMETRY_OPT_OUT := YES
 
-.PHONY: demo test test-rest lint pins test-install test-local-model bench
+.PHONY: demo test test-rest coverage lint pins test-install test-local-model bench
 
 demo: .venv/base.done
 	@$(BIN)/python examples/demo.py
 
 test: .venv/dev.done
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow and not ci_only"
+	$(PYTEST) -n 2 --dist loadfile --no-loadscope-reorder -m "not slow and not ci_only"
 
 test-rest: .venv/dev.done
-	$(BIN)/python -m pytest -q -n 2 -m "ci_only and not slow" --dist loadfile
+	$(PYTEST) -n 2 -m "ci_only and not slow" --dist loadfile
+
+# After `make test test-rest COVER=1`.
+coverage: .venv/dev.done
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ OTHER_PINS = {
 }
 EVERYDAY_PIN = "4.3.1"
 CLIENTS_TEST = "tests/judge/test_model.py::test_reply_is_text_or_the_schema_and_is_reported"
-OLDEST_AND_NEWEST_PYTHON = ["3.10", "3.13"]
+OTHER_PYTHONS = ["3.10", "3.13", "3.14"]
 
 
 def run_compat(session, release, *constraints, marks="not slow"):
@@ -41,7 +41,7 @@ def pin(session, release):
     run_compat(session, release, *OTHER_PINS[release])
 
 
-@nox.session(python=OLDEST_AND_NEWEST_PYTHON)
+@nox.session(python=OTHER_PYTHONS)
 def pythons(session):
     run_compat(session, EVERYDAY_PIN, marks="not slow and not ci_only")
 
@@ -51,7 +51,7 @@ def install_lowest(session, extras, *constraints):
     session.install("--quiet", "--compile-bytecode", "--editable", ".", *lowest, *(f"--extra={e}" for e in extras))
 
 
-@nox.session(python=OLDEST_AND_NEWEST_PYTHON[0])
+@nox.session(python=OTHER_PYTHONS[0])
 def floors(session):
     """The lowest release of each declared dependency."""
     install_lowest(session, ["openai"], "langchain>=0.3,<1")
@@ -60,7 +60,7 @@ def floors(session):
     session.run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *(session.posargs or tests))
 
 
-@nox.session(python=OLDEST_AND_NEWEST_PYTHON[0])
+@nox.session(python=OTHER_PYTHONS[0])
 @nox.parametrize(
     ("extras", "clients"),
     [

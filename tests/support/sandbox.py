@@ -9,7 +9,7 @@ from pathlib import Path
 
 SUPPORT = Path(__file__).parent
 REPOSITORY = SUPPORT.parents[1]
-_PASSED_ON = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "TEMP")
+_PASSED_ON = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "TEMP", "COVERAGE_PROCESS_CONFIG")
 
 
 def _refuse(constant):
