@@ -31,7 +31,7 @@ class Slot:
     """What the reply cost when it was sent."""
     is_fresh: bool = False
     has_failed: bool = False
-    """Its request got no whole reply, so a retry takes the same place."""
+    """Its request got no whole reply, or one that was refused, so a retry takes the same place."""
 
 
 @dataclass
@@ -116,12 +116,12 @@ class Replay:
 
     def discard_refused(self, slots: list[Slot], error: BaseException) -> None:
         """Replies that have served before are blamed last, and never for what looks like a slip in a metric's code."""
-        if not self.writes or any(slot.reply is None for slot in slots):
+        if not self.writes or any(slot.has_failed for slot in slots):
             return  # a request that failed, or a reply that is discarded already, explains the error
         fresh = [slot for slot in slots if slot.is_fresh]
         for slot in fresh or (slots if isinstance(error, JudgeError | ValueError) else []):
             self._store.remove(slot.key)
-            slot.reply = None
+            slot.reply, slot.has_failed = None, True
 
 
 def _holds_a_secret(reply: Reply, secrets: Secrets) -> bool:

@@ -1,8 +1,7 @@
 """A metric made of a prompt and a reply model."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from deepeval.errors import MissingTestCaseParamsError
@@ -13,7 +12,7 @@ from deepeval.test_case import ConversationalTestCase, LLMTestCase
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
-from deepeval_ext.errors import JudgeError
+from deepeval_ext.asking import RefusedReply, as_async, run_without_a_loop, until_accepted, with_correction
 from deepeval_ext.judge.model import LangChainModel
 from deepeval_ext.judge.parsing import parse
 from deepeval_ext.judge.prompts import fill, placeholders
@@ -91,12 +90,12 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
         return self.name if hasattr(self, "name") else type(self).__qualname__.rpartition(".")[2]
 
     def measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
-        with self._measuring() as judge:
-            return self._read(self._ask(judge.generate, test_case))
+        assert self.model is not None
+        return run_without_a_loop(self._judge_with(as_async(self.model.generate), test_case))
 
     async def a_measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
-        with self._measuring() as judge:
-            return self._read(await self._ask(judge.a_generate, test_case))
+        assert self.model is not None
+        return await self._judge_with(self.model.a_generate, test_case)
 
     def is_successful(self) -> bool | None:
         if self.threshold is None:
@@ -116,23 +115,23 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
             raise TypeError(f"{self.__name__} needs a pydantic model class as its reply, not {reply!r}.")
         scale_of(reply)
 
-    @contextmanager
-    def _measuring(self) -> Iterator[Any]:
+    async def _judge_with(self, generate: Callable[..., Awaitable[Any]], test_case: AnyCase) -> float:
         self.score = self.reason = self.error = self.success = None
+        self.evaluation_cost = self.input_tokens = self.output_tokens = None
         self.extra = {}
         try:
-            yield self.model
+            return await until_accepted(self, lambda: self._ask(generate, test_case))
         except Exception as error:
             self.error, self.success = str(error), False
             raise
 
-    def _ask(self, generate: Any, test_case: AnyCase) -> Any:
+    async def _ask(self, generate: Callable[..., Awaitable[Any]], test_case: AnyCase) -> float:
         template = self._template(test_case)
         prompt = fill(template, {name: self._value(name, test_case) for name in placeholders(template)})
-        prompt += scale_instruction(self.reply)
+        prompt = with_correction(prompt + scale_instruction(self.reply))
         if "schema" in inspect.signature(generate).parameters:
-            return generate(prompt, schema=self.reply)
-        return generate(f"{prompt}\n\n{schema_instruction(self.reply)}")
+            return self._read(await generate(prompt, schema=self.reply))
+        return self._read(await generate(f"{prompt}\n\n{schema_instruction(self.reply)}"))
 
     def _template(self, test_case: AnyCase) -> str:
         return self.prompt
@@ -169,21 +168,25 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
     def _read(self, answer: Any) -> float:
         if isinstance(answer, tuple):  # DeepEval's own models add the cost
             answer, cost = answer
-            self.evaluation_cost = getattr(cost, "value", cost)
-            self.input_tokens = getattr(cost, "input_tokens", None)
-            self.output_tokens = getattr(cost, "output_tokens", None)
+            self.evaluation_cost = _plus(self.evaluation_cost, getattr(cost, "value", cost))
+            self.input_tokens = _plus(self.input_tokens, getattr(cost, "input_tokens", None))
+            self.output_tokens = _plus(self.output_tokens, getattr(cost, "output_tokens", None))
         try:
             reply: Any = answer if isinstance(answer, self.reply) else parse(str(answer), self.reply)
         except BadReply as bad:
-            raise JudgeError(f"{self.__name__} has no score: {bad.problem}. Use a more capable model.") from None
+            raise RefusedReply(f"nothing usable: {bad.problem}") from None
         low, high = scale_of(self.reply)
         if not isinstance(reply.score, int | float) or not low <= reply.score <= high:
-            raise JudgeError(
-                f"{self.__name__} got the score {reply.score!r}, which is off its scale of {low} to {high}. "
-                f"Declare the scale on {self.reply.__name__}.score, as in Field(ge=0, le=10)."
+            raise RefusedReply(
+                f"the score {reply.score!r}, which is off its scale of {low} to {high} "
+                f"(set by the ge and le of {self.reply.__name__}.score)"
             )
         self.score = score = float(reply.score - low) / (high - low)
         self.reason = getattr(reply, "reason", None)
         self.extra = reply.model_dump(exclude={"score", "reason"})
         self.is_successful()
         return score
+
+
+def _plus(total: Any, amount: Any) -> Any:
+    return None if amount is None else (total or 0) + amount

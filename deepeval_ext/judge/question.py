@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from deepeval_ext.calls.caller import Caller
-from deepeval_ext.errors import JudgeError
+from deepeval_ext.errors import NoScoreError
 from deepeval_ext.judge.delivery import Delivery
 from deepeval_ext.judge.parsing import parse
 from deepeval_ext.judge.replies import BadReply, check_finished, text_of
@@ -22,7 +22,7 @@ class Question:
     max_attempts: int
 
     def ask(self, caller: Caller) -> Any:
-        """Blocks until there is a usable answer, or raises `JudgeError`."""
+        """Blocks until there is a usable answer, or raises `NoScoreError`."""
         __tracebackhide__ = True
         prompt, attempt = self.prompt, 1
         while True:
@@ -36,7 +36,7 @@ class Question:
                 if not bad.may_recover or attempt >= self.max_attempts:
                     tries = f" in {attempt} attempts" if attempt > 1 else ""
                     model = self.delivery.model
-                    raise JudgeError(f"{model} gave no usable reply{tries}: {bad.problem}. {bad.cure}") from None
+                    raise NoScoreError(f"{model} gave no usable reply{tries}: {bad.problem}. {bad.cure}") from None
                 # At temperature 0, or behind a cache, the same prompt would get the same reply.
                 prompt = f"{self.prompt}\n\nAttempt {attempt} failed: {bad.problem}. Answer again, in full."
                 attempt += 1

@@ -269,7 +269,7 @@ def test_questions_that_the_user_gave_are_kept_and_one_text_is_asked_for_questio
 @pytest.mark.skipif(RELEASE < (3,), reason="it takes no rubric")
 def test_score_outside_a_conversations_rubric_is_an_error():
     metric = build("ConversationalGEval", Scripted(score=9), rubric=rubric((0, 1), (2, 4)))
-    assert outcome(lambda: measured(metric, case_for("ConversationalGEval"))) == "JudgeError"
+    assert outcome(lambda: measured(metric, case_for("ConversationalGEval"))) == "NoScoreError"
 
 
 @pytest.mark.skipif(RELEASE < (3, 9, 9), reason="a DAG cannot be saved")

@@ -8,6 +8,7 @@ from deepeval.errors import MissingTestCaseParamsError
 from deepeval.models import DeepEvalBaseLLM, OpenAIModel
 from deepeval.test_case import LLMTestCase, ToolCall
 from deepeval.utils import get_or_create_event_loop
+from harness import results
 from providers import API_KEY, Reply
 from pydantic import BaseModel, Field, create_model
 
@@ -61,6 +62,19 @@ def test_score_off_the_scale_is_an_error_that_leaves_nothing_behind(server, gemi
         metric.measure(CASE)
     assert (metric.score, metric.reason, metric.extra, metric.is_successful()) == (None, None, {}, False)
     assert "off its scale" in metric.error
+
+
+def test_score_off_the_scale_is_asked_for_again_and_both_calls_are_paid_for(server, gemini):
+    server.reply_with(*({"reason": "fine", "rude_words": [], "score": score} for score in (85, 0.85)))
+    metric = politeness(gemini)
+    assert (metric.measure(CASE), metric.input_tokens) == (0.85, 200)
+    assert "Attempt 1 failed: you gave the score 85" in server.requests[1].prompt
+
+
+def test_a_blocked_reply_costs_only_its_own_case(server, gemini):
+    server.reply_with(Reply(end="filtered"), {"quote": "14日以内", "reason": "記載あり", "conveyed": True})
+    found = results([CASE, CASE], [ContainsMetric("14日", model=gemini)], run_async=False)
+    assert [(result.score, result.success) for result in found] == [(None, False), (1, True)]
 
 
 def test_metric_recovers_from_an_error(server, gemini):

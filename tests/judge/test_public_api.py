@@ -30,6 +30,6 @@ def test_only_public_names_are_imported():
 
 def test_no_private_attribute_is_used_but_the_kits_own():
     private = {n.attr for n in nodes() if isinstance(n, ast.Attribute) and n.attr[0] == "_" and n.attr[-1] != "_"}
-    methods = {n.name for n in nodes() if isinstance(n, ast.FunctionDef)}
+    methods = {n.name for n in nodes() if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)}
     assigned = {n.attr for n in nodes() if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
     assert private - methods - assigned == {"_get_ls_params"}  # LangChain's

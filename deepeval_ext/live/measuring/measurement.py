@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live import context
 from deepeval_ext.live.context import Batch, LiveCase, Measurement
 from deepeval_ext.live.measuring import judges, result_cache
@@ -149,7 +150,9 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
         if measurement.caller:
             measurement.caller.end(error)
         measurement.error = error if reports_to else None  # its traceback would keep the metric alive
-        raise
+        if not (isinstance(error, NoScoreError) and reports_to and not reports_to.batch.is_assertion):
+            raise
+        metric.error, metric.success = str(error), False  # as under `ignore_errors`: the batch goes on
     finally:
         record.running.remove(measurement)
         try:

@@ -1,16 +1,10 @@
 """Scores that a judge gives directly, and the scale that each was asked on."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.patches.metrics._shared import (
-    Finish,
-    async_seam,
-    built_in_behind,
-    refuse_reply,
-    sync_seam,
-    twin_seams,
-)
+from deepeval_ext.asking import RefusedReply
+from deepeval_ext.patches._twins import sync_seam, twin_seams
+from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
 from deepeval_ext.patching import Call, Seam, is_applied
 
 OUT_OF_TEN = (0, 10)
@@ -20,7 +14,7 @@ class _Weighted(float):
     """An average over log-probabilities, rather than the number that the judge wrote."""
 
 
-def check_scale(metric: Any, score: Any, low: int, high: int, *, is_binary: bool = False) -> None:
+def check_scale(score: Any, low: int, high: int, *, is_binary: bool = False) -> None:
     is_weighted = isinstance(score, _Weighted)
     slack = 0.5 if is_weighted else 0  # weighting can carry a score at the end of a rubric a little past it
     try:
@@ -28,9 +22,9 @@ def check_scale(metric: Any, score: Any, low: int, high: int, *, is_binary: bool
     except (TypeError, ValueError):
         number = float("nan")
     if not low - slack <= number <= high + slack:
-        refuse_reply(metric, f"the score {score!r}, which is off the scale of {low} to {high}")
+        raise RefusedReply(f"the score {score!r}, which is off the scale of {low} to {high}")
     if 0 < number < 1 and (high > 1 or is_binary) and not is_weighted:
-        refuse_reply(metric, f"the score {score!r}, a fraction of 1, for a whole number from {low} to {high}")
+        raise RefusedReply(f"the score {score!r}, a fraction of 1, for a whole number from {low} to {high}")
 
 
 def conversation_scale(metric: Any) -> tuple[int, int]:
@@ -41,61 +35,44 @@ def conversation_scale(metric: Any) -> tuple[int, int]:
     return (low, high) if low < high else OUT_OF_TEN
 
 
-def _g_eval(call: Call) -> Finish:
+@checked_by
+def _g_eval(call: Call, result: tuple[Any, ...]) -> None:
     metric = call.instance
-
-    def check(result: tuple[Any, ...]) -> Any:
-        if not hasattr(metric, "score_range"):
-            check_scale(metric, result[0], *OUT_OF_TEN)
-        elif metric.strict_mode:
-            check_scale(metric, result[0], 0, 1, is_binary=True)
-        else:
-            check_scale(metric, result[0], *metric.score_range)
-        return result
-
-    return check
+    if not hasattr(metric, "score_range"):
+        check_scale(result[0], *OUT_OF_TEN)
+    elif metric.strict_mode:
+        check_scale(result[0], 0, 1, is_binary=True)
+    else:
+        check_scale(result[0], *metric.score_range)
 
 
-def _conversational_g_eval(call: Call) -> Finish:
-    metric = call.instance
-
-    def check_and_convert(result: tuple[Any, ...]) -> Any:
-        low, high = conversation_scale(metric)
-        if is_applied("judge_checks"):
-            check_scale(metric, result[0], low, high)
-        if (low, high) == OUT_OF_TEN:
-            return result
-        return 10 * (float(result[0]) - low) / (high - low), *result[1:]
-
-    return check_and_convert
+async def _conversational_g_eval(call: Call) -> Any:
+    low, high = conversation_scale(call.instance)
+    ask = checked_by(lambda _, result: check_scale(result[0], low, high))
+    score, *rest = await (ask(call) if is_applied("judge_checks") else call.proceed())
+    return score if (low, high) == OUT_OF_TEN else 10 * (float(score) - low) / (high - low), *rest
 
 
-def _task_completion(call: Call) -> Finish:
-    metric = call.instance
-
-    def check(result: tuple[Any, ...]) -> Any:
-        check_scale(metric, result[0], 0, 1)
-        return result
-
-    return check
+@checked_by
+def _task_completion(_call: Call, result: tuple[Any, ...]) -> None:
+    check_scale(result[0], 0, 1)
 
 
-def _weighting(_call: Call) -> Finish:
-    return _Weighted
+def _weighting(call: Call) -> _Weighted:
+    return _Weighted(call.proceed())
 
 
 CONVERSATION_SEAMS = (
     sync_seam("ConversationalGEval.evaluate", _conversational_g_eval),
-    async_seam("ConversationalGEval._a_evaluate", _conversational_g_eval),
+    Seam("ConversationalGEval._a_evaluate", _conversational_g_eval, within="metrics"),
 )
-
-
-def seams() -> Iterator[Seam]:
-    yield sync_seam("GEval.evaluate", _g_eval, until="2.0.9")
-    yield sync_seam("GEval._evaluate", _g_eval, since="2.9.7")
-    yield async_seam("GEval._a_evaluate", _g_eval)
-    yield sync_seam("GEval.generate_weighted_summed_score", _weighting, until="2.0.9")
-    yield sync_seam("calculate_weighted_summed_score", _weighting, since="2.9.7")
-    yield from CONVERSATION_SEAMS
-    yield sync_seam("ConversationalGEval.generate_weighted_summed_score", _weighting, until="4.3.1")
-    yield from twin_seams("TaskCompletionMetric._generate_verdicts", _task_completion, since="2.9.7")
+SEAMS = (
+    sync_seam("GEval.evaluate", _g_eval, until="2.0.9"),
+    sync_seam("GEval._evaluate", _g_eval, since="2.9.7"),
+    Seam("GEval._a_evaluate", _g_eval, within="metrics"),
+    Seam("GEval.generate_weighted_summed_score", _weighting, within="metrics", until="2.0.9"),
+    Seam("calculate_weighted_summed_score", _weighting, within="metrics", since="2.9.7"),
+    *CONVERSATION_SEAMS,
+    Seam("ConversationalGEval.generate_weighted_summed_score", _weighting, within="metrics", until="4.3.1"),
+    *twin_seams("TaskCompletionMetric._generate_verdicts", _task_completion, since="2.9.7"),
+)

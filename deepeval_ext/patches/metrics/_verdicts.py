@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deepeval_ext.patches.metrics._shared import Finish, refuse_reply, twin_seams
+from deepeval_ext.asking import RefusedReply
+from deepeval_ext.patches._twins import twin_seams
+from deepeval_ext.patches.metrics._shared import checked_by
 from deepeval_ext.patching import Call, Seam
 from deepeval_ext.text import counted
 
@@ -49,39 +51,35 @@ _AT_LEAST_ONE_FOR_EACH = {
 _WORDS = ("yes", "no", "idk", "borderline")
 
 
-def word_of(metric: Any, verdict: Any) -> str:
+def word_of(verdict: Any) -> str:
     word = str(getattr(verdict, "verdict", verdict))
     if word.strip().lower() not in _WORDS:
-        refuse_word(metric, word)
+        raise RefusedReply(f"the verdict {word!r}, which is neither yes nor no")
     return word.strip().lower()
 
 
-def refuse_word(metric: Any, word: object) -> None:
-    refuse_reply(metric, f"the verdict {word!r}, which is neither yes nor no")
-
-
-def _expect(where: _Items, is_exact: bool, is_recall: bool, call: Call) -> Finish:
-    metric = call.instance
-    items = (call[where.name] if where.is_argument else getattr(metric, where.name)) or []
-    if is_recall and call["retrieval_context"] == []:  # there is nothing to find its text in
-        items = []
+def _count(where: _Items, is_exact: bool, is_recall: bool, call: Call, result: Any) -> None:
+    items = call[where.name] if where.is_argument else getattr(call.instance, where.name)
+    if not items or (is_recall and call["retrieval_context"] == []):  # in which there is nothing to find its text
+        return
     items = [items] if isinstance(items, str) else items
     fewest = sum(1 for item in items if str(item).strip())
+    words = list(map(word_of, getattr(result, "verdicts", result)))
+    # Surplus verdicts that all agree give the same score whichever of them were meant.
+    if len(words) < fewest or (is_exact and len(words) > len(items) and len(set(words)) > 1):
+        raise RefusedReply(f"{counted(len(words), 'verdict')} where {where.name!r} called for {fewest}")
 
-    def check(result: Any) -> Any:
-        words = [word_of(metric, verdict) for verdict in getattr(result, "verdicts", result)] if items else []
-        # Surplus verdicts that all agree give the same score whichever of them were meant.
-        if len(words) < fewest or (is_exact and len(words) > len(items) and len(set(words)) > 1):
-            refuse_reply(metric, f"{counted(len(words), 'verdict')} where {where.name!r} called for {fewest}")
-        return result
 
-    return check
+def _check_winner(_call: Call, result: tuple[Any, ...]) -> None:
+    winner, _, contestants = result
+    if winner not in contestants:
+        raise RefusedReply(f"the winner {winner!r}, which is not the name of one contestant")
 
 
 def seams() -> Iterator[Seam]:
     for name, where in (_ONE_FOR_EACH | _AT_LEAST_ONE_FOR_EACH).items():
         is_recall = "Recall" in name
         takes = [where.name] * where.is_argument + ["retrieval_context"] * is_recall
-        yield from twin_seams(
-            name, partial(_expect, where, name in _ONE_FOR_EACH, is_recall), *takes, since=where.since
-        )
+        count = partial(_count, where, name in _ONE_FOR_EACH, is_recall)
+        yield from twin_seams(name, checked_by(count), *takes, since=where.since)
+    yield from twin_seams("ArenaGEval._compare", checked_by(_check_winner), since="3.9.7")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from deepeval_ext.live.measuring.copies import configuration_behind
-from deepeval_ext.patches.metrics._shared import Finish, twin_seams
+from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patching import Call, Patch, Seam
 
 
@@ -22,35 +22,28 @@ def _was_left_out(metric: Any, name: str) -> bool:
     return configuration_behind(metric).settings.get(name) is None
 
 
-def _unchanged(result: Any) -> Any:
-    return result
+async def _note_their_text(call: Call) -> Any:
+    if isinstance(generated := await call.proceed(), list):
+        generated = _Questions(generated)
+        generated.text = call["text"]
+    return generated
 
 
-def _note_their_text(call: Call) -> Finish:
-    def note(generated: Any) -> Any:
-        if isinstance(generated, list):
-            generated = _Questions(generated)
-            generated.text = call["text"]
-        return generated
-
-    return note
-
-
-def _drop_another_texts_questions(call: Call) -> Finish:
+async def _drop_another_texts_questions(call: Call) -> Any:
     metric = call.instance
     questions, text = metric.assessment_questions, call["test_case"].input
     is_stale = isinstance(questions, _Questions) and (questions.text != text or not questions)
     if is_stale and _was_left_out(metric, "assessment_questions"):
         metric.assessment_questions = None
-    return _unchanged
+    return await call.proceed()
 
 
-def _drop_another_cases_task(call: Call) -> Finish:
+async def _drop_another_cases_task(call: Call) -> Any:
     metric = call.instance
     configuration = configuration_behind(metric)
     if configuration.current.get("_is_task_provided") is False and _was_left_out(metric, "task"):
         metric._is_task_provided = False
-    return _unchanged
+    return await call.proceed()
 
 
 def _seams() -> Iterator[Seam]:

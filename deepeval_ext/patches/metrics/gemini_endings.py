@@ -6,7 +6,7 @@ names the cause.
 
 from typing import Any
 
-from deepeval_ext.patches.metrics._shared import no_score
+from deepeval_ext.errors import NoScoreError
 from deepeval_ext.patching import Call, Patch, Seam
 
 _CUT_OFF = (
@@ -35,7 +35,7 @@ def _note_the_ending(call: Call) -> Any:
 def _name_the_ending(call: Call) -> None:
     call.proceed()
     if cause := getattr(call["cost"], "unfinished_because", None):
-        no_score(call["metric"], cause)
+        raise NoScoreError(f"{call['metric'].__name__} has no score: {cause}")
 
 
 PATCH = Patch(

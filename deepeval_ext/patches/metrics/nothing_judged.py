@@ -8,17 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
+from deepeval_ext.asking import RefusedReply
+from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live.context import Measurement, current_measurement
 from deepeval_ext.live.measuring import measurement as measuring
-from deepeval_ext.patches.metrics._shared import (
-    Finish,
-    Step,
-    built_in_behind,
-    no_score,
-    refuse_reply,
-    sync_seam,
-    twin_seams,
-)
+from deepeval_ext.patches._twins import AsyncWrapper, sync_seam, twin_seams
+from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
 from deepeval_ext.patching import Call, Patch, Seam
 
 _WORKING = ("verdicts", "verdicts_list", "claims", "truths", "tasks")
@@ -46,20 +41,17 @@ _JUDGE_REPLIES = {
 }
 
 
-def _mark(measurement: Measurement | None) -> None:
-    if measurement:
-        measurement.notes["nothingJudged"] = True
-
-
 def _check(measurement: Measurement) -> None:
     metric, case = measurement.metric, measurement.test_case
     if not (name := built_in_behind(type(metric))):
         return
     if name in _JUDGE_REPLIES and _lacks_a_reply(case, greeting_counts=name == "RoleAdherenceMetric"):
         vars(metric).update(score=None, reason=None, success=False)
-        no_score(metric, "the conversation has no reply to judge. Give it an assistant's turn after the user's.")
+        raise NoScoreError(
+            f"{name} has no score: the conversation has no reply to judge. Add an assistant's turn after the user's."
+        )
     if any(_is_empty(metric, each) for each in _WORKING) or _is_empty(case, _CONTEXTS.get(name, "")):
-        _mark(measurement)
+        measurement.notes["nothingJudged"] = True
 
 
 def _is_empty(holder: Any, name: str) -> bool:
@@ -75,29 +67,21 @@ def _lacks_a_reply(case: Any, greeting_counts: bool) -> bool:
     return "assistant" not in roles
 
 
-def _expect_statements(call: Call) -> Finish:
-    metric = call.instance
-
-    def check(statements: Any) -> Any:
-        if not statements and str(call["actual_output"]).strip():
-            refuse_reply(metric, "no statements for an answer that is not blank")
-        return statements
-
-    return check
+@checked_by
+def _expect_statements(call: Call, statements: Any) -> None:
+    if not statements and str(call["actual_output"]).strip():
+        raise RefusedReply("no statements for an answer that is not blank")
 
 
-def _mark_if(is_empty: Callable[[Call, Any], bool]) -> Step:
+def _mark_if(is_empty: Callable[[Call, Any], bool]) -> AsyncWrapper:
     """For metrics that keep none of their working. `is_empty` is given a method's call and its result."""
 
-    def step(call: Call) -> Finish:
-        def finish(result: Any) -> Any:
-            if is_empty(call, result):
-                _mark(current_measurement())
-            return result
+    async def mark(call: Call) -> Any:
+        if is_empty(call, result := await call.proceed()) and (measurement := current_measurement()):
+            measurement.notes["nothingJudged"] = True
+        return result
 
-        return finish
-
-    return step
+    return mark
 
 
 def _has_no_verdicts(windows: list[Any]) -> bool:
