@@ -13,18 +13,20 @@ from pydantic.alias_generators import to_snake
 
 from deepeval_ext.metrics.objects import per_class
 from deepeval_ext.results.case import SavedCase, Turn
+from deepeval_ext.results.identity import origin_id
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.stock import ORIGIN
 
 _PLACEHOLDER = re.compile(r"\*\*\*|<circular>|<too large>|<\w+ of shape \(")
 _CONTENT = ["input", "actual_output", "expected_output", "context", "retrieval_context", "metadata", "scenario"]
-_CONTENT += ["tools_called", "expected_tools", "expected_outcome"]
+_CONTENT += ["tools_called", "expected_tools", "expected_outcome", "user_description"]
+_OTHER_FIELDS = ["tags", "flaky", "token_cost", "completion_time"]
 
 
-def restore_cases(run: SavedRun) -> list[Any]:
+def restore_cases(run: SavedRun, cases: list[SavedCase]) -> list[Any]:
     """A case that is not whole says so in its `comments`, and one warning counts them all."""
     restored, losses = [], Counter[str]()
-    for case in run.cases:
+    for case in cases:
         lost = list(_losses(case))
         losses.update(lost)
         restored.append(_restored(case, run, lost))
@@ -47,10 +49,10 @@ def _losses(case: SavedCase) -> Iterator[str]:
 
 
 def _restored(case: SavedCase, run: SavedRun, lost: list[str]) -> Any:
-    fields = _snake_case(case.model_extra or {}) | {name: getattr(case, name) for name in (*_CONTENT, "tags", "flaky")}
+    fields = _snake_case(case.model_extra or {}) | {name: getattr(case, name) for name in _CONTENT + _OTHER_FIELDS}
     fields |= _tools(fields) | {"name": case.given_name and case.name, "additional_metadata": case.metadata}
     labels = {each.name: each.expected_label for each in case.classifications or () if each.expected_label is not None}
-    fields["expected_labels"] = labels or None
+    fields["expected_labels"] = labels or fields.get("expected_labels")
     if lost:
         fields["comments"] = "\n".join(filter(None, [fields.get("comments"), f"Not whole: {'; '.join(lost)}."]))
     if case.input == "" and (not run.is_stock if case.input_omitted is None else case.input_omitted):
@@ -64,6 +66,7 @@ def _restored(case: SavedCase, run: SavedRun, lost: list[str]) -> Any:
     test = case.first_test
     origin = {
         "origin": test and test.as_written({"outcome"}),
+        "originId": origin_id(case),
         "hyperparameters": case.hyperparameters or run.hyperparameters,
     }
     vars(test_case)[ORIGIN] = {key: value for key, value in origin.items() if value}

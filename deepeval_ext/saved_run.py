@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
 from deepeval_ext.analysis.summaries.groups import name_runs
 from deepeval_ext.analysis.summaries.variants import group_runs
 from deepeval_ext.report import files, html, notebook
@@ -13,6 +12,8 @@ from deepeval_ext.report.document import Document
 from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words
+from deepeval_ext.results.finishing import unfinished_cases
+from deepeval_ext.results.identity import RepeatedCase, group_repeats
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage.finder import find_run
 
@@ -31,14 +32,15 @@ class Run(SavedRun):
         html.write_page(Report(*self._named(), key=by, title=title, language=lang), output)
         return output
 
-    def to_test_cases(self) -> list[Any]:
+    def to_test_cases(self, *, unfinished: bool = False) -> list[Any]:
         """DeepEval's own test cases, to be judged again: `evaluate(run.to_test_cases(), metrics)`.
 
+        With `unfinished`, only the cases and steps that errored in a metric, and those that were never started.
         Warns if some of them cannot be restored whole.
         """
         from deepeval_ext.restoring import restore_cases  # which imports DeepEval, as nothing else here does
 
-        return restore_cases(self)
+        return restore_cases(self, unfinished_cases(self) if unfinished else self.cases)
 
     def __repr__(self) -> str:
         from rich.console import Console

@@ -144,8 +144,18 @@ def test_a_folder_gives_the_last_whole_run_before_this_one_and_says_which():
         out = cli("compare", "runs", after).out
         assert f"Before: {Path('runs/2.json')}" in out
         assert (
-            "5.json is not the baseline: it was interrupted" in out and "3.json is not the baseline: it ran only" in out
+            "5.json is not the baseline: it was interrupted" in out
+            and "3.json is not the baseline: it has fewer" in out
         )
+
+
+def test_a_run_that_chose_fewer_tests_is_not_the_baseline_and_one_that_lost_cases_is():
+    for day, (size, options) in enumerate([(10, []), (7, []), (2, ["-k q1"]), (10, []), (2, ["--lf"])], 1):
+        info = {"id": str(day), "finishedAt": f"2026-12-0{day}T10:00:00Z", "selection": {"options": options}}
+        save(f"runs/{day}.json", [case(f"q{n}", result(1)) for n in range(size)], info)
+    out = cli("compare", "runs", "runs/4.json").out
+    assert f"Before: {Path('runs/2.json')}" in out and "3.json is not the baseline: it ran only a subset" in out
+    assert "chosen differently: all tests → --lf" in cli("compare", "runs", "runs/5.json", status=2).out
 
 
 def test_a_shard_is_not_the_baseline_of_the_run_merged_from_it():
@@ -191,7 +201,7 @@ def test_a_merged_run_is_the_latest():
 
 def test_compare_prints_changes_flips_and_the_way_out():
     out = cli("compare", SHOP_BEFORE, SHOP_AFTER, status=1).out
-    assert "-0.100 [-0.658, +0.458]" in out
+    assert "-0.111 [-0.808, +0.586]" in out
     assert "test_faq[refund-ja]: 返金の期限は? — Mentions passed (1) → failed (0)" in out
     assert "--noisy Mentions" in out
     assert "pass --max-errors 1" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "Mentions", status=2).out
@@ -219,7 +229,9 @@ def test_min_drop_reaches_the_gate():
 
 
 def test_a_misspelt_metric_or_format_is_refused():
-    assert "only Brevity, Faithfulness" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "X", status=2).err
+    assert (
+        "only Brevity, Brevity @ agent, Faith" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "--noisy", "X", status=2).err
+    )
     assert ".md or .json" in cli("compare", SHOP_BEFORE, SHOP_AFTER, "-o", "x.txt", status=2).err
     assert ".csv or .jsonl or .md" in cli("export", SHOP_AFTER, "-o", "x.xlsx", status=2).err
 

@@ -120,7 +120,10 @@ def check(
     run: RunArgument = None,
     min_pass_rate: Annotated[
         list[str] | None,
-        typer.Option(metavar="[METRIC=]RATE", help="Of the cases, as 0.9, or of a metric, as Tone=0.95. Repeatable."),
+        typer.Option(
+            metavar="[METRIC=]RATE",
+            help="Of the cases, as 0.9, or of a metric, as Tone=0.95 or Tone@step=0.95. Repeatable.",
+        ),
     ] = None,
     max_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="The most that the judges may cost.")
@@ -130,7 +133,7 @@ def check(
 ) -> None:
     """Gate on one run. Exits 1 for a missed limit, and 2 if the question cannot be answered.
 
-    With no limit on a pass rate or on cost, every case must pass.
+    With no --min-pass-rate, every case must pass.
     """
     from deepeval_ext.cli import commands
 
@@ -179,7 +182,7 @@ def merge(
     shards: Annotated[list[Path], typer.Argument(metavar="SHARD...", help="Run files, or folders of them.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run file to write.")],
 ) -> None:
-    """Join the runs of CI shards into one run, counting nothing twice."""
+    """Join CI shards, or a run and its cases that were judged again, into one run that counts nothing twice."""
     from deepeval_ext.cli import commands
 
     commands.merge(shards, output)

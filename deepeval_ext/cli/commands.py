@@ -17,12 +17,11 @@ from deepeval_ext.analysis.gates.regression import Rules as Rules
 from deepeval_ext.analysis.labels.agreement import measure_agreement
 from deepeval_ext.analysis.labels.label_file import LabelFileError, holds_labels, read_labels
 from deepeval_ext.analysis.labels.sampling import draw, population_of
-from deepeval_ext.analysis.pairing.cases import group_repeats
 from deepeval_ext.analysis.summaries.groups import name_runs
 from deepeval_ext.analysis.summaries.trend import mark_changes, point_of
 from deepeval_ext.analysis.summaries.variants import UnknownKeyError, group_runs
 from deepeval_ext.cli.inputs import CommandError as CommandError
-from deepeval_ext.cli.inputs import find_baseline, find_metric, find_runs, read_limits, readable
+from deepeval_ext.cli.inputs import find_baseline, find_metrics, find_runs, read_limits, readable
 from deepeval_ext.report import files, html, json_data, page_review
 from deepeval_ext.report.document import Document
 from deepeval_ext.report.page_overview import Report
@@ -34,8 +33,9 @@ from deepeval_ext.report.wording import runs as runs_wording
 from deepeval_ext.report.wording import summary as summary_wording
 from deepeval_ext.report.words import Words
 from deepeval_ext.results import merge as merging
+from deepeval_ext.results.finishing import unfinished_cases
+from deepeval_ext.results.identity import group_repeats, metric_keys
 from deepeval_ext.results.reader import RunFileError, load_run
-from deepeval_ext.results.result_ids import metric_name
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import write_run
 from deepeval_ext.storage import finder
@@ -43,6 +43,12 @@ from deepeval_ext.storage.folders import Home
 from deepeval_ext.text import counted, printable
 
 _EXIT_CODES = {"passed": 0, "regressed": 1, "missed": 1, "inconclusive": 2}
+_REPLACEMENTS: dict[merging.Replacement, str] = {
+    "retried": "that a later run measured again moved to supersededTestCases",
+    "crashed": "whose test crashed in a later run moved to supersededTestCases",
+    "judged_again": "judged again replaced the earlier results",
+    "copied": "given more than once counted once",
+}
 _EXPLAINED = (CommandError, RunFileError, LabelFileError, merging.MergeError, UnknownKeyError, files.OutputError)
 
 
@@ -88,7 +94,7 @@ def review(
     named: Path | None, output: Path | None, size: int, labels: Path | None, *, title: str | None, language: str | None
 ) -> Path:
     path, run = finder.find_run(named)
-    sample = {name: draw(results, size) for name, results in population_of(run).by_metric.items()}
+    sample = {key: draw(results, size) for key, results in population_of(run).by_metric.items()}
     if not sample:
         raise CommandError(f"{path} has no result with a verdict, so there is nothing to review")
     [name] = name_runs({path: run})
@@ -130,7 +136,7 @@ def summary(named: list[Path], key: str | None, outputs: list[Path], language: s
 
 def check(named: Path | None, rates: list[str], cost: float | None, errors: int, language: str) -> int:
     path, run = finder.find_run(named)
-    checked = check_limits(run, group_repeats(run), read_limits(rates, cost, errors, _metrics_of(run)))
+    checked = check_limits(run, read_limits(rates, cost, errors, metric_keys(run)))
     words = Words(language)
     _print(limits_wording.document(checked, path, words), words)
     return _EXIT_CODES[checked.verdict]
@@ -173,12 +179,10 @@ def merge(named: list[Path], output: Path) -> None:
     with suppress(OSError):  # the file is saved; this only makes it the latest run
         Home(Path.cwd()).remember(output.absolute())
     _say(f"{counted(len(merged.run.cases), 'case')} from {counted(len(shards), 'file')}: {output}")
-    if merged.replaced:
-        _say(f"{counted(merged.replaced, 'case')} that a later run measured again moved to supersededTestCases.")
-    if merged.withdrawn:
-        _say(f"{counted(merged.withdrawn, 'case')} whose test crashed in a later run moved to supersededTestCases.")
-    if merged.copies:
-        _say(f"{counted(merged.copies, 'case')} given more than once counted once.")
+    for cause, number in (+merged.replaced).items():
+        _say(f"{counted(number, 'case')} {_REPLACEMENTS[cause]}.")
+    if unfinished := unfinished_cases(merged.run):
+        _say(f"{counted(len(unfinished), 'case')} can still be finished, from to_test_cases(unfinished=True).")
     _say_what_went_wrong(merged.run)
 
 
@@ -192,14 +196,9 @@ def _prepare_page(output: Path | None, inputs: list[Path | None]) -> Path:
 
 
 def _compare(baseline: Baseline, run: SavedRun, rules: Rules) -> Comparison:
-    if rules.noisy:
-        names = _metrics_of(run) | _metrics_of(baseline.run)
-        rules = replace(rules, noisy=frozenset(find_metric(typed, names, "--noisy") for typed in sorted(rules.noisy)))
-    return regression.compare(baseline.run, run, rules)
-
-
-def _metrics_of(run: SavedRun) -> set[str]:
-    return {metric_name(result.name) for case in run.cases for _, result in case.results()}
+    keys = metric_keys(run) | metric_keys(baseline.run) if rules.noisy else ()
+    noisy = frozenset(title for typed in sorted(rules.noisy) for title in find_metrics(typed, keys, "--noisy"))
+    return regression.compare(baseline.run, run, replace(rules, noisy=noisy))
 
 
 def _answer(
@@ -227,6 +226,8 @@ def _print(document: Document, words: Words, fold: bool = True) -> None:
 def _say_what_went_wrong(run: SavedRun) -> None:
     if run.info.status == "interrupted":
         _say(Words()("interrupted"))
+    if run.unstarted_test_cases:
+        _say(Words()("cases_unstarted", n=len(run.unstarted_test_cases)))
     if run.failed_tests:
         _say(Words()("tests_failed", n=len(run.failed_tests)))
 

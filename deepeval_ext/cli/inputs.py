@@ -9,6 +9,7 @@ from pathlib import Path
 from deepeval_ext.analysis.gates.baseline import Baseline, choose_baseline
 from deepeval_ext.analysis.gates.limits import RunLimits
 from deepeval_ext.report.text import one_line
+from deepeval_ext.results.identity import MetricKey
 from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
 from deepeval_ext.results.result_ids import metric_name
 from deepeval_ext.results.run import SavedRun
@@ -36,11 +37,10 @@ def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -
             raise CommandError(f"{found} is itself the latest run: make a new run, or name the one to compare it with")
         return Baseline(found, earlier, {})
     # Neither a copy of the run nor one of the shards that it was merged from is a run before it.
-    shards = {shard.get("run", {}).get("id") for shard in run.info.merged_from or ()}
     others = (
         (file, other)
         for file, other in finder.load_runs(finder.files_before(path, named))
-        if not (other.info.id and other.info.finished_at) or (other.info != run.info and other.info.id not in shards)
+        if not (other.info.id and other.info.finished_at and other.info == run.info) and not run.was_merged_from(other)
     )
     if baseline := choose_baseline(others, run):
         return baseline
@@ -58,26 +58,29 @@ def readable(paths: Iterable[Path]) -> Iterator[tuple[Path, SavedRun]]:
             print(f"deepeval-ext: {one_line(str(error), 2000)} (left out)", file=sys.stderr)
 
 
-def find_metric(typed: str, names: Collection[str], flag: str) -> str:
-    """The metric of that name. `Tone` will do for `Tone [GEval]`."""
-    if (name := metric_name(typed)) in names:
-        return name
-    if len(longer := [name for name in names if name.startswith(f"{typed} [")]) == 1:
-        return longer[0]
-    raise CommandError(f"{flag} {typed}: the run has no such metric, only {', '.join(sorted(names)) or 'none'}")
+def find_metrics(typed: str, keys: Collection[MetricKey], flag: str) -> list[str]:
+    """The titles of a metric on all its steps, or with `@step` on that one. `Tone` will do for `Tone [GEval]`."""
+    name, _, step = map(str.strip, typed.rpartition("@"))
+    for sought, among in [(typed, keys), (name, [key for key in keys if key.step == step])]:
+        exact = [key for key in among if key.name == metric_name(sought)]
+        found = exact or [key for key in among if key.name.startswith(f"{sought} [")]
+        if len({key.name for key in found}) == 1:
+            return sorted(key.title for key in found)
+    known = ", ".join(sorted(key.title for key in keys)) or "none"
+    raise CommandError(f"{flag} {typed}: the run has no such metric, only {known}")
 
 
-def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[str]) -> RunLimits:
+def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[MetricKey]) -> RunLimits:
     if cost is not None and not cost >= 0:
         raise CommandError(f"--max-cost {cost}: give an amount in dollars, such as 0.5")
-    limits = RunLimits(None if rates or cost is not None else 1.0, {}, cost, errors)
+    limits = RunLimits(None if rates else 1.0, {}, cost, errors)
     for text in rates:
         typed, has_metric, rate = text.rpartition("=")
         if not has_metric:
             limits = replace(limits, pass_rate=max(_share(rate, text), limits.pass_rate or 0))
         else:  # a run that crashed has no metrics, and what it needs to be told is that it crashed
-            name = find_metric(typed, metrics, "--min-pass-rate") if metrics else typed
-            limits.metric_pass_rates[name] = max(_share(rate, text), limits.metric_pass_rates.get(name, 0))
+            for title in find_metrics(typed, metrics, "--min-pass-rate") if metrics else [typed]:
+                limits.metric_pass_rates[title] = max(_share(rate, text), limits.metric_pass_rates.get(title, 0))
     return limits
 
 

@@ -3,6 +3,7 @@
 from deepeval_ext.analysis.pairing.t_test import MeanChange
 
 NOTHING = "–"
+_EXACT_PLACES = 10  # beyond these, a sum or a product of floats holds only rounding error
 
 
 def places_apart(value: float, limit: float | None, least: int) -> int:
@@ -23,8 +24,9 @@ def percent(share: float | None, limit: float | None = None) -> str:
     """Never 0% or 100% unless it is, which would hide the one case that differs."""
     if share is None:
         return NOTHING
-    places = max(places_apart(100 * share, edge, 1) for edge in (0, 100, limit and 100 * limit))
-    return f"{100 * share:.{places}f}".rstrip("0").rstrip(".") + "%"
+    value = round(100 * share, _EXACT_PLACES)
+    places = max(places_apart(value, edge, 1) for edge in (0, 100, limit and round(100 * limit, _EXACT_PLACES)))
+    return f"{value:.{places}f}".rstrip("0").rstrip(".") + "%"
 
 
 def rate(share: float | None, interval: tuple[float, float] | None) -> str:
@@ -34,6 +36,7 @@ def rate(share: float | None, interval: tuple[float, float] | None) -> str:
 def money(cost: float | None, limit: float | None = None) -> str:
     if cost is None:
         return NOTHING
+    cost = round(cost, _EXACT_PLACES)
     return f"${cost:.{max(places_apart(cost, edge, 2 if cost >= 1 else 4) for edge in (0, limit))}f}"
 
 

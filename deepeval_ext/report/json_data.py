@@ -6,17 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from deepeval_ext.analysis.gates.baseline import Baseline
-from deepeval_ext.analysis.gates.regression import Comparison
+from deepeval_ext.analysis.gates.regression import Comparison, MetricChange
 from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
-from deepeval_ext.analysis.pairing.cases import RepeatedCase
 from deepeval_ext.analysis.pairing.changes import Movement
 from deepeval_ext.analysis.pairing.t_test import MeanChange
 from deepeval_ext.analysis.summaries.groups import Group
-from deepeval_ext.analysis.summaries.totals import MetricSummary, Totals, summarise, totals_of_cases, verdict_of
+from deepeval_ext.analysis.summaries.totals import (
+    MetricSummary,
+    Totals,
+    disagreeing_repeats,
+    summarise,
+    totals_of_cases,
+    verdict_of,
+)
 from deepeval_ext.analysis.summaries.variants import Grouping, Variant
 from deepeval_ext.report.wording import agreement as agreement_wording
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import Words
+from deepeval_ext.results.identity import MetricKey, RepeatedCase
 from deepeval_ext.results.named_values import differences, hyperparameters_of
 from deepeval_ext.results.run import SavedRun
 
@@ -26,12 +33,9 @@ Data = dict[str, Any]
 def of_comparison(comparison: Comparison, baseline: Baseline, after: Path) -> Data:
     words = Words()
 
-    def describe(case: RepeatedCase) -> Data:
-        return {"name": case.name, "test": case.node_id, "input": case.first.question, "output": case.first.answer}
-
     def moved(movement: Movement) -> list[Data]:
         return [
-            describe(pair.after) | {"metrics": [move._asdict() for move in gate.moves(pair, words)]}
+            _case(pair.after) | {"metrics": [move._asdict() for move in gate.moves(pair, words)]}
             for pair in comparison.moved(movement)
         ]
 
@@ -46,14 +50,28 @@ def of_comparison(comparison: Comparison, baseline: Baseline, after: Path) -> Da
         "alpha": comparison.alpha,
         "paired_cases": len(comparison.pairs),
         "errors": comparison.errors,
-        "metrics": [asdict(metric) | {"regressed": metric.regressed} for metric in comparison.metrics],
+        "metrics": [_metric_change(metric) for metric in comparison.metrics],
         "regressed": moved("regressed"),
         "fixed": moved("fixed"),
         "incomplete": moved("incomplete"),
-        "vanished": [describe(case) for case in comparison.vanished],
-        "new": [describe(case) for case in comparison.new],
+        "reworded": [_case(pair.after) | {"before": pair.before.input} for pair in comparison.reworded],
+        "vanished": [_case(case) for case in comparison.vanished],
+        "new": [_case(case) for case in comparison.new],
         "runs": {side: _run(run) for side, run in comparison.runs.items()},
     }
+
+
+def _case(case: RepeatedCase) -> Data:
+    return {"name": case.name, "test": case.node_id, "input": case.first.question, "output": case.first.answer}
+
+
+def _key(key: MetricKey) -> Data:
+    return {"name": key.name, "step": key.step or None}
+
+
+def _metric_change(metric: MetricChange) -> Data:
+    fields = {name: value for name, value in asdict(metric).items() if name != "key"}
+    return {**_key(metric.key), **fields, "regressed": metric.regressed}
 
 
 def _run(run: SavedRun) -> Data:
@@ -63,6 +81,7 @@ def _run(run: SavedRun) -> Data:
         "errored": [
             {"name": case.given_name, "input": case.question, "error": case.first_error} for case in run.errored_cases
         ],
+        "unstarted": [{"name": case.given_name, "input": case.question} for case in run.unstarted_test_cases],
     }
 
 
@@ -78,10 +97,16 @@ def of_grouping(grouping: Grouping, runs: Mapping[str, SavedRun]) -> Data:
             "name": name(group),
             "value": group.value,
             "hyperparameters": dict(group.cases[0].hyperparameters) if group.cases else {},
-            **_totals(totals_of_cases(group.cases)),
+            **_totals(totals := totals_of_cases(group.cases)),
+            "token_cost": totals.token_cost,
+            "completion_time": totals.completion_time,
             "against": variant and name(variant.against),
             "verdict": variant and variant.standing,
             "metrics": [_metric(metric, variant) for metric in summarise(group.cases)],
+            "disagreeing_repeats": [
+                _case(case) | {"metrics": [_key(each.key) | {"pass_rate": each.passed} for each in results]}
+                for case, results in disagreeing_repeats(group.cases).items()
+            ],
         }
 
     return {
@@ -99,16 +124,16 @@ def _totals(totals: Totals) -> Data:
 
 def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
     difference = None
-    if variant and (shift := variant.tests.get(metric.name)):
+    if variant and (tests := variant.tests.get(metric.key)):
         difference = {
-            **_change("pass_rate", shift.pass_rate),
-            "score": _change("mean", shift.score),
-            "cases": shift.cases,
+            **_change("pass_rate", tests.pass_rate),
+            "score": _change("mean", tests.score),
+            "cases": tests.cases,
             "alpha": variant.alpha,
-            "verdict": variant.standing_in(metric.name),
+            "verdict": variant.standing_in(metric.key),
         }
     about = {"mean_score": metric.mean, "nothing_judged": metric.nothing_judged, "difference": difference}
-    return {"name": metric.name, **_totals(metric.totals), **about}
+    return {**_key(metric.key), **_totals(metric.totals), **about}
 
 
 def _change(name: str, change: MeanChange | None) -> Data:
@@ -128,7 +153,7 @@ def of_agreement(agreement: Agreement) -> Data:
 def _metric_agreement(metric: MetricAgreement) -> Data:
     corrected, best = metric.corrected, metric.best_threshold
     return {
-        "name": metric.name,
+        **_key(metric.key),
         "results": metric.results,
         "labelled": metric.labelled,
         "kappa": metric.kappa,
@@ -146,6 +171,7 @@ def _metric_agreement(metric: MetricAgreement) -> Data:
 
 def _disagreement(wrong: Disagreement) -> Data:
     result_id, case, step, result, _ = wrong.judged
-    about = {"id": result_id, "name": case.given_name, "input": case.question, "output": case.answer}
+    judged = wrong.judged.span or case
+    about = {"id": result_id, "name": case.given_name, "input": judged.question, "output": judged.answer}
     verdict = {"status": result.status, "score": result.score, "reason": result.reason}
     return {**about, "step": step or None, **verdict, "note": wrong.note or None}

@@ -21,7 +21,7 @@ def agreement_section(agreement: Agreement, runs: CasesByRun) -> Data:
     def card(metric: MetricAgreement, words: Words) -> Data:
         matrix = wording.matrix(metric, words)
         return {
-            "name": metric.name,
+            "name": metric.key.title,
             "facts": list(wording.facts(metric, words)),
             "headings": matrix.headings,
             "rows": [[cell.text for cell in row] for row in matrix.rows],

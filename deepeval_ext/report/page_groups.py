@@ -9,6 +9,7 @@ from deepeval_ext.analysis.summaries.variants import Grouping, Variant, group_ru
 from deepeval_ext.report.page_rows import positions
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words, in_each_language
+from deepeval_ext.results.identity import MetricKey
 
 Data = dict[str, Any]
 _MOST_VALUES = 50
@@ -49,19 +50,19 @@ def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
 
 
 def _variant(variant: Variant, rows: dict[int, int]) -> Data:
-    def shift(metric: str) -> Data:
+    def tests(metric: MetricKey) -> Data:
         return {
-            "metric": metric,
+            "metric": metric.title,
             "standing": variant.standing_in(metric).replace(" ", "_"),
             "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
         }
 
     return {
         "standing": variant.standing.replace(" ", "_"),
-        "shifts": [shift(metric) for metric in variant.tests],
+        "tests": [tests(metric) for metric in variant.tests],
         # The row of the first's case, that of this variant's, and the metrics whose verdicts differ.
         "pairs": [
-            (rows[id(pair.before.first)], rows[id(pair.after.first)], [new.name for _, new in pair.flipped])
+            (rows[id(pair.before.first)], rows[id(pair.after.first)], [new.key.title for _, new in pair.flipped])
             for pair in variant.pairs
         ],
     }

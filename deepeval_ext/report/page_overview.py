@@ -1,6 +1,5 @@
 """All that the HTML page shows above its cases, as plain data for its script."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from deepeval_ext.analysis.gates.baseline import Baseline
 from deepeval_ext.analysis.gates.regression import Comparison
 from deepeval_ext.analysis.labels.agreement import Agreement
 from deepeval_ext.analysis.summaries.groups import CasesByRun
-from deepeval_ext.analysis.summaries.totals import summarise, verdict_of
+from deepeval_ext.analysis.summaries.totals import count_cases, summarise, verdict_of
 from deepeval_ext.analysis.summaries.trend import TrendPoint
 from deepeval_ext.report.page_agreement import agreement_section
 from deepeval_ext.report.page_groups import groupings
@@ -48,7 +47,7 @@ def overview(report: Report) -> Data:
         "tab": in_each_language(lambda words: f"{words(f'verdict.{verdict}')} · {name}"),
         "verdict": verdict,
         "runs": [_run(name, run) for name, run in report.runs.items()],
-        "metrics": [asdict(metric) for metric in metrics],
+        "metrics": [asdict(metric) | {"title": metric.key.title} for metric in metrics],
         "groupings": groupings(report.cases, report.key),
         "gate": report.comparison and report.baseline and _gate(report.comparison, report.baseline),
         "agreement": report.agreement and agreement_section(report.agreement, report.cases),
@@ -62,7 +61,9 @@ def _run(name: str, run: SavedRun) -> Data:
         "identifier": run.identifier,
         **_about(run.info),
         "verdict": verdict_of(run),
-        "counts": Counter(case.status for case in run.cases),
+        "cases": len(run.cases),
+        "counts": count_cases(run.cases),
+        "unstarted": len(run.unstarted_test_cases),
         "failed_tests": [test.__dict__ | {"name": test.name} for test in run.failed_tests],
         "versions": run.info.versions,
         "duration": run.run_duration,
@@ -73,7 +74,11 @@ def _run(name: str, run: SavedRun) -> Data:
 
 
 def _about(info: RunInfo) -> Data:
-    return {"finished": info.finished_at and info.finished_at.isoformat(), "git": info.git and info.git.as_written()}
+    return {
+        "finished": info.finished_at and info.finished_at.isoformat(),
+        "git": info.git and info.git.as_written(),
+        "selection": info.selection and info.selection.arguments,
+    }
 
 
 def _gate(comparison: Comparison, baseline: Baseline) -> Data:
@@ -91,7 +96,7 @@ def _gate(comparison: Comparison, baseline: Baseline) -> Data:
     return {
         **_run(baseline.path.name, baseline.run),
         "verdict": comparison.verdict,
-        "metrics": [metric.name for metric in comparison.metrics],
+        "metrics": [metric.key.title for metric in comparison.metrics],
         "texts": in_each_language(texts),
     }
 
@@ -112,15 +117,14 @@ def _point(point: TrendPoint) -> Data:
         "verdict": point.verdict,
         "failed_tests": point.failed_tests,
         "cost": point.cost,
-        "cases": point.coverage.total(),
-        "cases_before": point.cases_before,
+        "cases": point.cases,
         "is_subset": point.is_subset,
         "changes": in_each_language(changes),
         "variants": [
             {
                 "name": name,
                 "totals": asdict(totals),
-                "metrics": [{"name": each.name, "mean": each.mean, **asdict(each.totals)} for each in metrics],
+                "metrics": [{"title": each.key.title, "mean": each.mean, **asdict(each.totals)} for each in metrics],
             }
             for name, (_, totals, metrics) in zip(names, point.variants, strict=True)
         ],

@@ -11,7 +11,8 @@ from deepeval_ext.report.page_rows import case_without_verdicts, step_without_ve
 from deepeval_ext.report.text import one_line
 from deepeval_ext.report.words import in_each_language
 from deepeval_ext.results.case import MetricResult
-from deepeval_ext.results.result_ids import is_about_the_judge, spans_by_result
+from deepeval_ext.results.identity import MetricKey
+from deepeval_ext.results.result_ids import is_about_the_judge
 
 Data = dict[str, Any]
 _UNINFORMATIVE_PARAMS = ("name", "reply", "evaluation_params")
@@ -19,7 +20,7 @@ _LOGGED_CRITERIA = re.compile(r"Criteria:\n(.*?)\s*\nEvaluation Steps:", re.DOTA
 
 
 def review(
-    sample: Mapping[str, list[JudgedResult]],
+    sample: Mapping[MetricKey, list[JudgedResult]],
     labels: Mapping[str, Label],
     run_name: str,
     title: str | None,
@@ -27,13 +28,13 @@ def review(
 ) -> Data:
     """`labels` are those given earlier, which the page shows and adds to."""
     # The metrics that name a judge come first, as they are the ones most in need of a check.
-    names = sorted(sample, key=lambda name: not any(each.result.evaluation_model for each in sample[name]))
+    keys = sorted(sample, key=lambda key: not any(each.result.evaluation_model for each in sample[key]))
     return {
         "language": language,
         "title": title,
         "tab": in_each_language(lambda words: f"{words('review')} · {one_line(title or run_name, 200)}"),
         "runs": [{"name": run_name}],
-        "items": [_item(name, each) for name in names for each in sample[name]],
+        "items": [_item(key, each) for key in keys for each in sample[key]],
         "labels": {
             result_id: {"human": "pass" if label.passed else "fail", "note": label.note}
             for result_id, label in labels.items()
@@ -42,16 +43,19 @@ def review(
     }
 
 
-def _item(metric: str, judged: JudgedResult) -> Data:
-    case, span = judged.case, spans_by_result(judged.case).get(id(judged.result))
+def _item(key: MetricKey, judged: JudgedResult) -> Data:
+    case, span = judged.case, judged.span
     return {
         "id": judged.id,
-        "metric": metric,
+        "metric": key.name,
+        "title": key.title,
         "step": judged.step,
         "asks": _asks(judged.result),
         "case": case_without_verdicts(case),
         "span": span and step_without_verdicts(span),
-        "cells": [spreadsheet.cell(text) for text in (metric, judged.step, case.question, case.answer)],
+        "cells": [
+            spreadsheet.cell(text) for text in (key.name, judged.step, (span or case).question, (span or case).answer)
+        ],
     }
 
 

@@ -7,23 +7,22 @@ from deepeval_ext.analysis.gates.regression import Comparison
 from deepeval_ext.analysis.pairing.changes import CasePair, has_fallen
 from deepeval_ext.analysis.summaries.groups import CasesByRun
 from deepeval_ext.report.figures import places_apart
-from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.words import in_each_language
 from deepeval_ext.results.captions import hints
 from deepeval_ext.results.case import DerivedResult, MetricResult, SavedCase, Span
-from deepeval_ext.results.escapes import unescaped
-from deepeval_ext.results.result_ids import metric_name
+from deepeval_ext.results.identity import MetricKey, metric_key
+from deepeval_ext.results.node_ids import unescaped
 from deepeval_ext.results.saved_object import SavedObject
 
 Data = dict[str, Any]
 # The page gets these in another form: results in one list, verdicts as a status, older keys under today's names.
 _RESHAPED = frozenset(
     {"metrics_data", "expectations_data", "classifications", "success", "order", "trace", "turns", "pytest"}
-    | {"additional_metadata", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
+    | {"additional_metadata", "origin", "origin_id", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
 )
 _JUDGED = frozenset(
-    {"input", "actual_output", "expected_output", "last_input", "last_output", "scenario", "expected_outcome", "turns"}
+    {"input", "actual_output", "expected_output", "user_description", "scenario", "expected_outcome", "turns"}
     | {"context", "retrieval_context", "tools_called", "expected_tools", "metadata"}
 )
 _PLACES = 3
@@ -57,18 +56,22 @@ def positions(runs: CasesByRun) -> dict[int, int]:
 
 def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
     captioned = case.captioned_results()
-    results = {id(result): _result(result, caption, step) for caption, step, result in captioned}
+    results = {
+        id(result): _result(result, caption, metric_key(case, step, result)) for caption, step, result in captioned
+    }
     for key in changes.keys() & results.keys() if changes else ():
         results[key] |= changes[key]
     if any(result.extra and caption != result.name for caption, _, result in captioned):
         _add_hints(captioned, results)
     data = _texts(case)
     data["evaluation_cost"] = case.cost
+    if case.verdict != case.status:
+        data |= {"status": case.verdict, "also_errored": True}
     if case.pytest:
         data["pytest"] = _fields(case.pytest) | {"name": unescaped(case.pytest.node_id)}
     for pair_number, pair in enumerate(case.turn_pairs or (), 1):  # the page numbers messages, and not pairs of them
         for result in pair.metrics_data or ():
-            results[id(result)] |= {"step": None, "turn": 2 * pair_number}
+            results[id(result)]["turn"] = 2 * pair_number
     if case.trace:
         order = {key: position for position, key in enumerate(results)}
         data["trace"] = [_step(span, depth, order) for span, depth in case.trace.tree()]
@@ -77,9 +80,6 @@ def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
 
 def _texts(case: SavedCase) -> Data:
     data = _fields(case)
-    for name, text in [("last_input", case.input), ("last_output", case.actual_output)]:
-        if text and text[0] == "{":
-            data[name] = last_message(text)
     if case.turns:
         data["turns"] = [_fields(turn) for turn in case.turns]
     return data
@@ -90,14 +90,14 @@ def case_without_verdicts(case: SavedCase) -> Data:
     return data | {"trace": case.trace and [step_without_verdicts(span, depth) for span, depth in case.trace.tree()]}
 
 
-def _result(result: MetricResult, caption: str, step: str) -> Data:
+def _result(result: MetricResult, caption: str, key: MetricKey) -> Data:
     data = result.__dict__.copy()  # with its nulls: there are too many results to sift each
     data["other"] = result.__pydantic_extra__ or None
-    data["name"], data["status"] = metric_name(result.name), result.status
+    data["name"], data["status"] = key.name, result.status
     if caption != result.name:
         data["caption"] = data["name"] + caption.removeprefix(result.name)
-    if step:
-        data["step"] = step
+    if key.step:
+        data["step"], data["title"] = key.step, key.title
     if type(result) is DerivedResult and result.extra and ("label" in result.extra or "expectedLabel" in result.extra):
         data["classified"] = data.pop("extra")
     score, threshold = result.score, result.threshold
@@ -120,30 +120,25 @@ def _step(span: Span, depth: int, order: dict[int, int]) -> Data:
 
 
 def step_without_verdicts(span: Span, depth: int = 0) -> Data:
-    return _fields(span) | {
-        "input": span.input,
-        "output": span.output,
-        "last_input": last_message(span.input),
-        "last_output": last_message(span.output),
-        "depth": depth,
-        "results": [],
-    }
+    return _fields(span) | {"input": span.input, "output": span.output, "depth": depth, "results": []}
 
 
 def _changes(pair: CasePair) -> dict[int, Data]:
     """What the baseline adds to each result, by its `id`."""
     flips = {new: "regressed" if has_fallen(old, new) else "fixed" for old, new in pair.flipped}
     return {
-        id(result): {"was": old.score, "change": flips.get(new)} for old, new in pair.checks for result in new.results
+        id(result): {"was": old.score, "change": flips.get(new)} for old, new in pair.results for result in new.results
     }
 
 
 def _against_baseline(pair: CasePair, repeat: int) -> Data:
     before = pair.before.repeats[repeat % len(pair.before.repeats)]
-    earlier: Data = {"answer": last_message(before.answer) or before.answer, "status": before.status}
+    earlier: Data = {"answer": before.answer, "status": before.status}
+    if pair.is_reworded:
+        earlier["input"] = pair.before.input
     if pair.flipped or pair.lost:
         earlier["moves"] = in_each_language(lambda words: [list(move) for move in gate.moves(pair, words)])
-        earlier["lost"] = [check.name for check in pair.lost]
+        earlier["lost"] = [each.key.title for each in pair.lost]
     return {"change": pair.movement, "before": earlier}
 
 

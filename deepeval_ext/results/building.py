@@ -4,20 +4,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from deepeval_ext.results.case import SPAN_KINDS, DerivedResult, MetricResult, SavedCase
-from deepeval_ext.results.run import SCHEMA_VERSION, FailedTest, SavedRun, unexplained
+from deepeval_ext.results.run import SCHEMA_VERSION, FailedTest, SavedRun
 
 
 def build_run(
     fields: Mapping[str, Any],
     cases: list[SavedCase],
     superseded: Sequence[SavedCase] = (),
+    unstarted: Sequence[SavedCase] = (),
     failures: Iterable[FailedTest] = (),
 ) -> SavedRun:
     """`fields` are the run's own keys, as the file spells them. The cases become the run's, and may be changed."""
-    for case in (*cases, *superseded):
+    for case in (*cases, *superseded, *unstarted):
         if not case.hyperparameters or case.hyperparameters == fields.get("hyperparameters"):
             case.__dict__["hyperparameters"] = None
             case.model_fields_set.discard("hyperparameters")
+    first_failures: dict[str, FailedTest] = {}
+    for failure in failures:
+        first_failures.setdefault(failure.node_id, failure)
     run = SavedRun.model_validate(
         {
             "schemaVersion": SCHEMA_VERSION,
@@ -25,7 +29,8 @@ def build_run(
             "testCases": [case for case in cases if case.turns is None],
             "conversationalTestCases": [case for case in cases if case.turns is not None],
             **({"supersededTestCases": list(superseded)} if superseded else {}),
-            "failedTests": unexplained(failures, cases),
+            **({"unstartedTestCases": list(unstarted)} if unstarted else {}),
+            "failedTests": list(first_failures.values()),
             **_totals(cases),
         }
     )

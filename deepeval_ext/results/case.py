@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
 from deepeval_ext.results.captions import captions, needs_captions
-from deepeval_ext.results.escapes import unescaped
+from deepeval_ext.results.node_ids import unescaped
 from deepeval_ext.results.saved_object import Number, SavedObject, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
@@ -44,6 +44,11 @@ class MetricResult(SavedObject):
         return "passed" if self.success else "failed"
 
     @property
+    def has_no_answer(self) -> bool:
+        """Whether the metric raised or, in a stock file, never ran."""
+        return self.error is not None or (self.success is False and self.status == "unjudged")
+
+    @property
     def params(self) -> dict[str, Any]:
         """The constructor arguments of the metric; empty in a stock file."""
         params = self.extra.get("params") if self.extra else None
@@ -77,7 +82,19 @@ class Span(WithResults):
     end_time: str | None = None
     input: Any = None
     output: Any = None
+    expected_output: Text = None
+    context: Any = None
+    retrieval_context: Any = None
+    tools_called: Any = None
     error: Text = None
+
+    @property
+    def question(self) -> str:
+        return "" if self.input is None else as_text(self.input)
+
+    @property
+    def answer(self) -> str:
+        return "" if self.output is None else as_text(self.output)
 
 
 class Trace(WithResults):
@@ -208,6 +225,7 @@ class SavedCase(WithResults):
     turns: list[Turn] | None = None
     scenario: Text = None
     expected_outcome: Text = None
+    user_description: Text = None
     trace: Trace | None = None
     expectations_data: Expectations | None = None
     classifications: list[Classification] | None = None
@@ -216,9 +234,12 @@ class SavedCase(WithResults):
     metadata: dict[str, Any] | None = None
     run_duration: Number = None
     evaluation_cost: Number = None
+    token_cost: Number = Field(default=None, description="What the app cost, as the test case gave it.")
+    completion_time: Number = Field(default=None, description="The app's seconds, as the test case gave them.")
     order: int | None = None
     pytest: PytestItem | None = None
     origin: PytestItem | None = Field(default=None, description="If it was judged again, the test that first made it.")
+    origin_id: str | None = Field(default=None, description="If it was judged again, a digest of the first case.")
     input_omitted: bool | None = Field(default=None, description="Beside an empty `input`, whether it was left out.")
     chatbot_role: Text = None
     hyperparameters: dict[str, Any] | None = Field(default=None, description="Only where they differ from the run's.")
@@ -250,14 +271,19 @@ class SavedCase(WithResults):
         if "failed" in deciding:
             return "failed"
         if self.success is False:
-            return "unjudged" if any(r.success is False and r.status == "unjudged" for r in results) else "failed"
+            return "unjudged" if any(r.has_no_answer and r.error is None for r in results) else "failed"
         if "passed" in deciding:
             return "passed"
         return "unjudged" if results or self.trace else "skipped"
 
+    @property
+    def own_results(self) -> list[MetricResult]:
+        """Those of the metrics on the case itself."""
+        return self.metrics_data or (self.trace and self.trace.metrics_data) or []
+
     def results(self) -> list[tuple[str, MetricResult]]:
         """Every result, with the name of the span or turn that it measured ("" for the case itself)."""
-        own = self.metrics_data or (self.trace and self.trace.metrics_data) or ()
+        own = self.own_results
         found = [("", result) for result in own]
         if self.expectations_data and all(result.name != "Expectations" for result in own):
             found.append(("", self.expectations_data.as_result()))
@@ -273,13 +299,18 @@ class SavedCase(WithResults):
         return found
 
     @property
+    def verdict(self) -> Status:
+        """Its status as every count and pass rate takes it: a failed result fails it, though another errored."""
+        if self.status == "errored" and any(r.status == "failed" and not r.flaky for _, r in self.results()):
+            return "failed"
+        return self.status
+
+    @property
     def is_error(self) -> bool:
         """Whether the app or a metric raised, or stock saved a metric that never finished. Not so if it is flaky."""
         if self.flaky or self.status == "passed":
             return False
-        return self.status == "errored" or any(
-            result.success is False and result.status == "unjudged" and not result.flaky for _, result in self.results()
-        )
+        return self.status == "errored" or any(r.has_no_answer and not r.flaky for _, r in self.results())
 
     @property
     def first_error(self) -> str | None:
@@ -311,7 +342,11 @@ class SavedCase(WithResults):
     @property
     def first_test(self) -> PytestItem | None:
         """The test by which the case is known from run to run."""
-        return self.origin or self.pytest
+        return self.origin or (None if self.origin_id else self.pytest)
+
+    @property
+    def test_params(self) -> dict[str, Any]:
+        return (self.first_test and self.first_test.params) or {}
 
     @property
     def given_name(self) -> str | None:
@@ -322,6 +357,10 @@ class SavedCase(WithResults):
         return [turn.content or "" for turn in self.turns or () if turn.role == role]
 
     @property
+    def expected(self) -> str | None:
+        return self.expected_output or self.expected_outcome or None
+
+    @property
     def question(self) -> str:
         """The input, or a conversation's user turns, one to a line."""
         return "\n".join(self.said_by("user")) if self.turns else self.input or ""
@@ -330,9 +369,6 @@ class SavedCase(WithResults):
     def answer(self) -> str:
         """The output, or a conversation's assistant turns, one to a line."""
         return "\n".join(self.said_by("assistant")) if self.turns else self.actual_output or ""
-
-
-Case = SavedCase  # the name under which live/ imports it
 
 
 def _parts_as_text(parts: list[Any]) -> str:

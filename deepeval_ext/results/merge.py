@@ -1,192 +1,236 @@
-"""Joining the runs of CI shards into one run, in which no case counts twice."""
+"""Joining CI shards, their retries and the cases that were judged again into one run, in which none counts twice."""
 
-import re
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.finishing import unfinished_parts, with_new_results
+from deepeval_ext.results.identity import is_retry, origin_id, retry_keys
+from deepeval_ext.results.node_ids import with_parents
 from deepeval_ext.results.reader import time_saved
-from deepeval_ext.results.run import FailedTest, SavedRun
+from deepeval_ext.results.run import SavedRun, Selection
 
-_CASE_FIELDS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "failed_tests"}
-_TOTALS = {"metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
+_CASE_LISTS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases"}
+_TOTALS = {"failed_tests", "metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
+_State = Literal["counted", "unstarted", "superseded", "dropped"]
+Replacement = Literal["retried", "crashed", "judged_again", "copied"]
 
 
 class MergeError(ValueError):
     """The runs are not shards of one run."""
 
 
-@dataclass(frozen=True)
-class MergeOutcome:
+class MergeOutcome(NamedTuple):
     run: SavedRun
-    replaced: int
-    """Cases that a later shard measured again."""
-    withdrawn: int
-    """Cases whose test a later shard ran again, only to fail outside any metric."""
-    copies: int
-    """Cases that were given more than once."""
+    replaced: Counter[Replacement]
+    """How many cases a later shard replaced, by cause."""
 
 
-class _Shard(NamedTuple):
-    """What counts of one run."""
-
-    run: SavedRun
-    cases: list[SavedCase]
-    failures: list[FailedTest]
-
-
-def merge(shards: Mapping[Path, SavedRun]) -> MergeOutcome:
-    _refuse_mixed_commits(shards)
-    # The latest first. A merged run comes before the shard that it ends with.
-    runs = [run for _, run in sorted(shards.items(), key=lambda shard: _recency(*shard))][::-1]
-    owners: dict[Hashable, SavedRun] = {}
-    known: dict[Hashable, list[SavedCase]] = {}
-    later_tests: dict[str, _LaterTests] = defaultdict(_LaterTests)
-    kept: list[_Shard] = []
-    superseded: list[tuple[SavedRun, SavedCase]] = []
-    replaced = withdrawn = copies = 0
+def merge(files: Mapping[Path, SavedRun]) -> MergeOutcome:
+    _refuse_mixed_commits(files)
+    given = [run for _, run in sorted(files.items(), key=lambda file: _recency(*file))]
+    runs = [run for run in given if not any(other.was_merged_from(run) for other in given)]
+    # As in a whole suite, hyperparameters that some tests log hold for the tests that log none.
+    logged = _agreed([run.hyperparameters for run in runs if run.hyperparameters], in_all=True)
+    merger = _Merger()
     for run in runs:
-        fresh = _not_yet_known(run, known)
-        # Shards of a matrix run the same tests under other hyperparameters, and are no retries of each other.
-        later = later_tests[repr(sorted((run.hyperparameters or {}).items()))]
-        counted, withdrawn_before = [], withdrawn
-        for key, case in _identify(run):
-            if id(case) not in fresh:
-                copies += 1
-            elif owners.get(key, run) is not run:
-                superseded.append((run, case))
-                replaced += 1
-            elif case.pytest and later.failed.intersection(_with_parents(case.pytest.node_id)):
-                superseded.append((run, case))
-                withdrawn += 1
-            else:
-                owners[key] = run
-                counted.append(case)
-        superseded += [(run, case) for case in run.superseded_test_cases if id(case) in fresh]
-        # A test with no cases leaves no trace of passing, so only a retry of the whole shard clears its failure.
-        was_retried = run.cases and not counted and withdrawn == withdrawn_before and later.was_complete
-        failures = [] if was_retried else [test for test in run.failed_tests if test.node_id not in later.ran]
-        if counted or failures or not (run.cases or run.failed_tests):
-            kept.insert(0, _Shard(run, counted, failures))
-        later.add(run)
-    return MergeOutcome(_joined(kept, superseded, runs[::-1]), replaced, withdrawn, copies)
+        merger.add(_Shard(run, run.hyperparameters or logged))
+    merger.replaced["copied"] += sum(len(run.cases) for run in given) - sum(len(run.cases) for run in runs)
+    return MergeOutcome(_joined(merger.shards, given), merger.replaced)
 
 
-@dataclass
-class _LaterTests:
-    """The node IDs that the shards after this one have run."""
+@dataclass(eq=False)
+class _Entry:
+    case: SavedCase
+    state: _State
+    replaced_by: Replacement | None = None
 
-    ran: set[str] = field(default_factory=set)
-    failed: set[str] = field(default_factory=set)
-    was_complete: bool = False
-
-    def add(self, run: SavedRun) -> None:
-        failed = {test.node_id for test in run.failed_tests} - self.ran
-        self.failed |= failed
-        self.ran |= failed | {node for case in run.cases if case.pytest for node in _with_parents(case.pytest.node_id)}
-        self.was_complete |= run.info.status == "complete"
+    @property
+    def is_current(self) -> bool:
+        return self.state in ("counted", "unstarted")
 
 
-def _with_parents(node_id: str) -> list[str]:
-    """A test's node ID and those of its folders, file and class, any of which may fail to be collected."""
-    return [node_id, *(node_id[: separator.start()] for separator in re.finditer("::|/", node_id.partition("[")[0]))]
+class _Shard:
+    """One run, and what later ones have left of it."""
+
+    def __init__(self, run: SavedRun, hyperparameters: dict[str, Any]) -> None:
+        self.run, self.hyperparameters, self.failures = run, hyperparameters, run.failed_tests
+        lists: dict[_State, list[SavedCase]] = {
+            "counted": run.cases,
+            "unstarted": run.unstarted_test_cases,
+            "superseded": run.superseded_test_cases,
+        }
+        self.entries = [
+            _Entry(case.model_copy(update={"hyperparameters": case.hyperparameters or hyperparameters}), state)
+            for state, cases in lists.items()
+            for case in cases
+        ]
+
+    def cases(self, state: _State) -> list[SavedCase]:
+        return [entry.case for entry in self.entries if entry.state == state]
+
+    @property
+    def was_retried(self) -> bool:
+        """Whether later shards measured every one of its cases again."""
+        return bool(self.run.cases) and not any(e.is_current or e.replaced_by == "crashed" for e in self.entries)
+
+    @property
+    def is_replaced(self) -> bool:
+        """One that held nothing is never replaced, and so still says how it ended."""
+        is_left = self.failures or any(entry.is_current for entry in self.entries)
+        return bool(self.entries or self.run.failed_tests) and not is_left
 
 
-def _recency(path: Path, run: SavedRun) -> tuple[datetime, bool]:
-    return run.info.finished_at or run.info.started_at or time_saved(path), bool(run.info.merged_from)
+class _Merger:
+    """Takes the shards oldest first, and lets each replace what it can of those before it."""
+
+    def __init__(self) -> None:
+        self.shards: list[_Shard] = []
+        self.replaced = Counter[Replacement]()
+        self._by_origin: dict[str, list[_Entry]] = defaultdict(list)
+        self._by_retry_key: dict[Hashable, list[_Entry]] = defaultdict(list)
+
+    def add(self, shard: _Shard) -> None:
+        origins = {entry: origin_id(entry.case) for entry in shard.entries}
+        for entry, origin in origins.items():
+            for copy in (earlier for earlier in self._by_origin[origin] if earlier.case == entry.case):
+                self._replace(copy, "copied")
+            if entry.case.origin_id and entry.is_current:
+                candidates = self._by_origin[origin.partition("/")[0]]  # a step's is its case's, and then its own
+                self._replace_origin(entry, [earlier for earlier in candidates if earlier.is_current])
+        current = [entry for entry in shard.entries if entry.is_current]
+        keys = dict(zip(current, retry_keys([entry.case for entry in current]), strict=True))
+        for entry, key in keys.items():
+            for earlier in self._by_retry_key.pop(key, ()):
+                if is_retry(earlier.case, entry.case):
+                    self._replace(earlier, "retried")
+                else:
+                    self._by_retry_key[key].append(earlier)
+        self._update_failures(shard)
+        self.shards.append(shard)
+        for entry, origin in origins.items():
+            self._by_origin[origin].append(entry)
+        for entry, key in keys.items():
+            self._by_retry_key[key].append(entry)
+
+    def _replace(self, entry: _Entry, cause: Replacement) -> None:
+        self.replaced[cause] += entry.state == "counted"
+        entry.replaced_by = cause
+        entry.state = "dropped" if cause == "copied" or entry.state in ("unstarted", "dropped") else "superseded"
+
+    def _replace_origin(self, again: _Entry, candidates: list[_Entry]) -> None:
+        """The origin stays in its shard, with the new results."""
+
+        def fit(entry: _Entry) -> tuple[bool, bool]:
+            is_unfinished = entry.state == "unstarted" or bool(unfinished_parts(entry.case))
+            return entry.case.hyperparameters == again.case.hyperparameters, is_unfinished
+
+        if origin := max(candidates, key=fit, default=None):
+            superseded = None
+            if again.state == "counted":
+                origin.case, superseded = with_new_results(origin.case, again.case)
+                origin.state = "counted"
+                self.replaced["judged_again"] += 1
+            again.case, again.state = (superseded, "superseded") if superseded else (again.case, "dropped")
+
+    def _update_failures(self, later: _Shard) -> None:
+        failed = {test.node_id for test in later.failures}
+        ran = failed.union(*map(with_parents, _tests_of(later.cases("counted"))))
+        for shard in self.shards:
+            # A test that failed inside `evaluate()` is cleared once the cases that it left unstarted are judged.
+            finished = _tests_of(shard.run.unstarted_test_cases) - _tests_of(shard.cases("unstarted"))
+            shard.failures = [t for t in shard.failures if t.node_id not in finished or t.outcome == "error"]
+            # Shards of a matrix run the same tests under other hyperparameters, and are no retries of each other.
+            if shard.hyperparameters != later.hyperparameters:
+                continue
+            shard.failures = [test for test in shard.failures if test.node_id not in ran]
+            # A test with no cases leaves no record of passing, so only a retry of the whole shard clears its failure.
+            if shard.was_retried and later.run.info.status == "complete":
+                shard.failures = []
+            for entry in shard.entries if failed else ():
+                test = entry.case.pytest
+                if entry.is_current and test and not failed.isdisjoint(with_parents(test.node_id)):
+                    self._replace(entry, "crashed")
 
 
-def _refuse_mixed_commits(shards: Mapping[Path, SavedRun]) -> None:
-    commits = {run.info.git.commit: path for path, run in shards.items() if run.info.git}
+def _tests_of(cases: list[SavedCase]) -> set[str]:
+    return {case.pytest.node_id for case in cases if case.pytest}
+
+
+def _refuse_mixed_commits(files: Mapping[Path, SavedRun]) -> None:
+    """A run that only judged saved cases again did not run the app, so its commit does not matter."""
+    of_the_app = {path: run for path, run in files.items() if not run.cases or not all(c.origin_id for c in run.cases)}
+    commits = {run.info.git.commit: path for path, run in of_the_app.items() if run.info.git}
     if len(commits) > 1:
         first, second, *_ = (f"{path} ({commit[:8]})" for commit, path in commits.items())
         raise MergeError(f"{first} and {second} are from different commits, so they are not shards of one run")
 
 
-def _not_yet_known(run: SavedRun, known: dict[Hashable, list[SavedCase]]) -> set[int]:
-    """The IDs of the run's cases that are no copies of those in `known`, to which they are then added."""
-    keyed = [((_key(run, case), _outcome(case)), case) for case in run.cases + run.superseded_test_cases]
-    fresh = [(key, case) for key, case in keyed if not any(_same(case, other) for other in known.get(key, ()))]
-    for key, case in fresh:
-        known.setdefault(key, []).append(case)
-    return {id(case) for _, case in fresh}
-
-
-def _outcome(case: SavedCase) -> Hashable:
-    return case.answer, case.order, case.run_duration, *((result.score, result.reason) for _, result in case.results())
-
-
-def _identify(run: SavedRun) -> list[tuple[Hashable, SavedCase]]:
-    cases = run.cases
-    keys = [_key(run, case) for case in cases]
-    uses = Counter(keys)
-    identified: list[tuple[Hashable, SavedCase]] = []
-    for key, case in zip(keys, cases, strict=True):
-        # Where the key is too weak to tell a retry from another case, only the same output makes it the same case.
-        if case.question:
-            by_output = uses[key] > 1 and not case.pytest
-        else:
-            by_output = uses[key] > 1 or not (case.pytest or case.given_name)
-        identified.append(((key, case.answer) if by_output else key, case))
-    return identified
-
-
-def _key(run: SavedRun, case: SavedCase) -> Hashable:
-    # A test that crashed has no metrics, and its retry has them: they tell cases apart only outside pytest.
-    source = case.pytest.node_id if case.pytest else repr([(r.name, r.params) for _, r in case.results()])
-    setting = repr((case.context, case.scenario, sorted(run.hyperparameters_of(case).items())))
-    return source, case.given_name, case.question, case.expected_output, setting
-
-
-def _same(case: SavedCase, other: SavedCase) -> bool:
-    """Whether two cases with one key are copies. Merging may have moved their hyperparameters."""
-    return case.__dict__ | {"hyperparameters": None} == other.__dict__ | {"hyperparameters": None}
-
-
-def _joined(kept: list[_Shard], superseded: list[tuple[SavedRun, SavedCase]], given: list[SavedRun]) -> SavedRun:
-    runs = [shard.run for shard in kept]
-    shared = _agreed([run.hyperparameters or {} for run in runs], in_all=True)
-    own_fields = _CASE_FIELDS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
+def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
+    kept = [shard for shard in shards if not shard.is_replaced]
+    shared = _agreed([shard.hyperparameters for shard in kept], in_all=True)
+    own_fields = _CASE_LISTS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
     fields = {
-        "run": _info(runs, given),
-        "runDuration": sum(run.run_duration or 0 for run in runs),
-        **_agreed([run.as_written(own_fields) for run in runs]),
+        "run": _info(kept, given),
+        "runDuration": sum(shard.run.run_duration or 0 for shard in kept),
+        **_agreed([shard.run.as_written(own_fields) for shard in kept]),
         **({"hyperparameters": shared} if shared else {}),
     }
 
-    def moved(run: SavedRun, case: SavedCase) -> SavedCase:
-        return case.model_copy(update={"hyperparameters": run.hyperparameters_of(case)})
+    def cases(state: _State) -> list[SavedCase]:
+        return [case for shard in shards for case in shard.cases(state)]
 
-    counted = [moved(run, case) for run, cases, _ in kept for case in cases]
     failures = [failure for shard in kept for failure in shard.failures]
-    return build_run(fields, counted, [moved(run, case) for run, case in superseded], failures)
+    return build_run(fields, cases("counted"), cases("superseded"), cases("unstarted"), failures)
 
 
-def _info(runs: list[SavedRun], given: list[SavedRun]) -> dict[str, Any]:
-    infos = [run.info for run in runs]
-    times = {
-        "startedAt": min((info.started_at for info in infos if info.started_at), default=None),
-        "finishedAt": max((info.finished_at for info in infos if info.finished_at), default=None),
-    }
+def _info(shards: list[_Shard], given: list[SavedRun]) -> dict[str, Any]:
+    infos = [shard.run.info for shard in shards]
+    lacking = [
+        info
+        for shard, info in zip(shards, infos, strict=True)
+        if info.status == "interrupted" and (shard.cases("unstarted") or not info.lists_all_cases)
+    ]
     checkouts = [info.git.as_written() for info in infos if info.git]
-    dirty = any(git.get("dirty") for git in checkouts)
+    started = min((info.started_at for info in infos if info.started_at), default=None)
+    finished = max((run.info.finished_at for run in given if run.info.finished_at), default=None)
+    known = {
+        "startedAt": started and started.isoformat(),
+        "finishedAt": finished and finished.isoformat(),
+        "git": checkouts and _agreed(checkouts) | {"dirty": any(git.get("dirty") for git in checkouts)},
+        "selection": _joined_selection([info.selection for info in infos]),
+        "listsAllCases": lacking and all(info.lists_all_cases for info in lacking),
+    }
     return {
         "id": uuid.uuid4().hex,
-        "status": "interrupted" if any(info.status == "interrupted" for info in infos) else "complete",
-        **{name: time.isoformat() for name, time in times.items() if time},
-        **({"git": _agreed(checkouts) | {"dirty": dirty}} if checkouts else {}),
+        "status": "interrupted" if lacking else "complete",
+        **{key: value for key, value in known.items() if value},
         "versions": _agreed([info.versions or {} for info in infos]),
         "mergedFrom": [
-            {"run": run.info.as_written() | _times(run), **run.as_written(_CASE_FIELDS | _TOTALS | {"info"})}
+            {"run": run.info.as_written() | _times(run), **run.as_written(_CASE_LISTS | _TOTALS | {"info"})}
             for run in given
         ],
     }
+
+
+def _joined_selection(selections: list[Selection | None]) -> Selection | None:
+    """The paths of all the shards, with the options that all of them had. None unless each recorded its own."""
+    known = list(filter(None, selections))
+    if not known or len(known) < len(selections):
+        return None
+    paths = {path for each in known for path in each.paths} if all(each.paths for each in known) else set()
+    options = [option for option in known[0].options if all(option in each.options for each in known)]
+    return Selection(paths=sorted(paths), options=options)
+
+
+def _recency(path: Path, run: SavedRun) -> tuple[datetime, bool]:
+    return run.info.finished_at or run.info.started_at or time_saved(path), bool(run.info.merged_from)
 
 
 def _times(run: SavedRun) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def metric_name(name: str) -> str:
 
 def result_ids(case: SavedCase, results: list[tuple[str, MetricResult]]) -> list[str]:
     """An ID for each of a case's `results()`. It starts with a letter, so that no spreadsheet takes it for a number."""
-    content, spans = _encode(_content(case)), spans_by_result(case)
+    content, spans = _encode(judged_content(case)), spans_by_result(case)
     seen: dict[tuple[int, str], int] = {}
     ids = []
     for step, result in results:
@@ -73,7 +73,7 @@ def _without_tuning(value: Any) -> Any:
     return value
 
 
-def _content(case: SavedCase) -> list[Any]:
+def judged_content(case: SavedCase) -> list[Any]:
     """Only what a case keeps when it is judged again, in one form whichever DeepEval saved it."""
     turns = [[t.role, t.content or "", t.retrieval_context or [], _calls(t.tools_called)] for t in case.turns or ()]
     texts = [case.input, case.actual_output, case.expected_output, case.scenario, case.expected_outcome]

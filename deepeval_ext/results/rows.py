@@ -4,29 +4,32 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from deepeval_ext.results.case import SavedCase
-from deepeval_ext.results.result_ids import result_ids
+from deepeval_ext.results.case import SavedCase, Span
+from deepeval_ext.results.result_ids import result_ids, spans_by_result
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
 _SPREAD = {"params", "metadata", "hyperparameters", "pytest", "extra"}
 _SPREAD |= {"extra.breakdown", "extra.evidence", "extra.judge"}
+_NESTED = (dict, list)
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def records(
-    cases: list[SavedCase], run_id: str | None, hyperparameters_of: Callable[[SavedCase], dict[str, Any]]
+    cases: list[SavedCase], about_run: dict[str, Any], hyperparameters_of: Callable[[SavedCase], dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(cases, 1):
-        captioned = case.captioned_results()
+        captioned, spans = case.captioned_results(), spans_by_result(case)
         ids = result_ids(case, [(step, result) for _, step, result in captioned])
+        own_texts = {"input": case.question, "actual_output": case.answer, "expected_output": case.expected}
+        name, verdict, test = case.given_name or case.name, case.verdict, case.pytest
         for result_id, (caption, step, result) in zip(ids, captioned, strict=True):
-            params = result.params
+            params, span = result.params, spans.get(id(result))
+            judged = span or case
             yield {
                 "case": number,
-                "name": case.given_name or case.name,
-                "case_status": case.status,
-                "input": case.question,
-                "actual_output": case.answer,
-                "expected_output": case.expected_output or case.expected_outcome,
+                "name": name,
+                "case_status": verdict,
+                **(_texts_of(span) if span else own_texts),
                 "metric": result.name,
                 "label": caption,
                 "step": step or None,
@@ -38,19 +41,25 @@ def records(
                 "error": result.error,
                 "evaluation_model": result.evaluation_model,
                 "evaluation_cost": result.evaluation_cost,
-                "context": case.context,
-                "retrieval_context": case.retrieval_context,
+                "token_cost": case.token_cost,
+                "completion_time": case.completion_time,
+                "context": judged.context,
+                "retrieval_context": judged.retrieval_context,
                 "tags": case.tags,
-                "test": case.pytest and case.pytest.node_id,
-                "repeat": case.pytest and case.pytest.repeat,
-                "run_id": run_id,
+                "test": test and test.node_id,
+                "repeat": test and test.repeat,
+                **about_run,
                 "id": result_id,
                 "params": params,
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},
                 "hyperparameters": hyperparameters_of(case),
-                "pytest": (case.pytest and case.pytest.params) or {},
+                "pytest": (test and test.params) or {},
             }
+
+
+def _texts_of(span: Span) -> dict[str, str | None]:
+    return {"input": span.question, "actual_output": span.answer, "expected_output": span.expected_output}
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -58,8 +67,10 @@ def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     row: dict[str, Any] = {}
     for key, value in record.items():
         column = prefix + key
-        if isinstance(value, dict) and column in _SPREAD:
+        if not isinstance(value, _NESTED):
+            row[column] = value
+        elif isinstance(value, dict) and column in _SPREAD:
             row |= flatten(value, f"{column}.")
         else:
-            row[column] = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+            row[column] = _encode(value)
     return row

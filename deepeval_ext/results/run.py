@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from deepeval_ext.results.case import SavedCase
-from deepeval_ext.results.escapes import unescaped
+from deepeval_ext.results.node_ids import unescaped
 from deepeval_ext.results.rows import flatten, records
 from deepeval_ext.results.saved_object import Moment, Number, SavedObject, Text
 
@@ -21,6 +21,17 @@ class Git(SavedObject):
     dirty: bool | None = None
 
 
+class Selection(SavedObject):
+    """How pytest was told to choose its tests. With neither paths nor options, it ran all that it found."""
+
+    paths: list[str] = Field(default_factory=list, description="Folders, files and node IDs, from pytest's rootdir.")
+    options: list[str] = Field(default_factory=list, description="Each that leaves tests out, as `-k refund`.")
+
+    @property
+    def arguments(self) -> str:
+        return " ".join([*self.paths, *self.options])
+
+
 class RunInfo(SavedObject):
     """When and where a run was made. For a stock file, `status` and `finishedAt` come from its name."""
 
@@ -32,13 +43,17 @@ class RunInfo(SavedObject):
     finished_at: Moment = None
     git: Git | None = None
     versions: dict[str, str | None] | None = None
+    selection: Selection | None = Field(default=None, description="Absent if the run did not record it.")
+    lists_all_cases: bool | None = Field(
+        default=None, description="In an interrupted run: all that it did not come to is in `unstartedTestCases`."
+    )
     merged_from: list[dict[str, Any]] | None = Field(
         default=None, description="In a merged run: each shard's file, less its cases and totals."
     )
 
 
 class FailedTest(SavedObject):
-    """A test that failed with no failed or errored case to show for it, or a file that could not be collected."""
+    """A test that failed for some other cause than its cases' results, or a file that could not be collected."""
 
     node_id: str
     outcome: str = Field(description="failed, or error for a fixture or for collection")
@@ -72,6 +87,9 @@ class SavedRun(SavedObject):
     superseded_test_cases: list[SavedCase] = Field(
         default_factory=list, description="Attempts that a rerun replaced. They are not counted."
     )
+    unstarted_test_cases: list[SavedCase] = Field(
+        default_factory=list, description="Cases that `evaluate()` was handed and never came to. They are not counted."
+    )
     failed_tests: list[FailedTest] = Field(
         default_factory=list, description="For an older file, worked out from each case's `pytest.outcome`."
     )
@@ -86,9 +104,7 @@ class SavedRun(SavedObject):
     @model_validator(mode="after")
     def _fill_in_for_older_files(self) -> "SavedRun":
         if "failed_tests" not in self.model_fields_set:
-            tests = [case.pytest for case in self.cases if case.pytest and case.pytest.outcome in ("failed", "error")]
-            failures = (FailedTest.model_validate({"nodeId": test.node_id, "outcome": test.outcome}) for test in tests)
-            self.__dict__["failed_tests"] = unexplained(failures, self.cases)  # which does not count as set
+            self.__dict__["failed_tests"] = failures_implied_by(self.cases)  # which does not count as set
         return self
 
     @property
@@ -112,6 +128,10 @@ class SavedRun(SavedObject):
         shards = self.info.merged_from
         return all("schemaVersion" not in shard for shard in shards) if shards else self.schema_version is None
 
+    def was_merged_from(self, other: "SavedRun") -> bool:
+        ids = {shard.get("run", {}).get("id") for shard in self.info.merged_from or ()}
+        return bool(other.info.id and other.info.finished_at) and other.info.id in ids
+
     def hyperparameters_of(self, case: SavedCase) -> dict[str, Any]:
         return case.hyperparameters or self.hyperparameters or {}
 
@@ -121,17 +141,30 @@ class SavedRun(SavedObject):
 
     def records(self) -> Iterator[dict[str, Any]]:
         """`rows()`, with `params`, `extra`, `metadata`, `hyperparameters` and `pytest` as dicts."""
-        return records(self.cases, self.info.id, self.hyperparameters_of)
+        finished, git = self.info.finished_at, self.info.git
+        about = {
+            "run_id": self.info.id,
+            "finished_at": finished and finished.isoformat(timespec="seconds"),
+            "identifier": self.identifier,
+            "commit": git and git.commit,
+        }
+        return records(self.cases, about, self.hyperparameters_of)
 
 
-Run = SavedRun  # the name under which live/ and storage/ import it
+Run = SavedRun  # the name under which storage/ imports it
 
 
-def unexplained(failures: Iterable[FailedTest], cases: list[SavedCase]) -> list[FailedTest]:
-    """The first failure of each test that has no failed or errored case. A flaky case fails no test."""
-    known = {c.pytest.node_id for c in cases if c.pytest and c.status in ("failed", "errored") and not c.flaky}
-    first: dict[str, FailedTest] = {}
-    for failure in failures:
-        if failure.node_id not in known:
-            first.setdefault(failure.node_id, failure)
-    return list(first.values())
+def tests_with_failures(cases: Iterable[SavedCase]) -> set[str]:
+    """The node IDs of the tests that a failed or errored case would fail. A flaky case fails no test."""
+    return {c.pytest.node_id for c in cases if c.pytest and c.status in ("failed", "errored") and not c.flaky}
+
+
+def failures_implied_by(cases: list[SavedCase]) -> list[FailedTest]:
+    """The first release names a failed test only in its cases' `pytest.outcome`."""
+    explained = tests_with_failures(cases)
+    outcomes = {case.pytest.node_id: case.pytest.outcome for case in cases if case.pytest}
+    return [
+        FailedTest.model_validate({"nodeId": test, "outcome": outcome})
+        for test, outcome in outcomes.items()
+        if outcome == "error" or (outcome == "failed" and test not in explained)
+    ]

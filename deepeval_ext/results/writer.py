@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_json, to_jsonable_pytho
 
 from deepeval_ext.results.run import SavedRun
 
-_CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases")
+_CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases")
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:

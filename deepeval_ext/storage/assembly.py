@@ -3,25 +3,33 @@
 | Event | Holds |
 |---|---|
 | `start` | The `run` object so far, and where the file belongs |
+| `selection` | How pytest chose its tests: `run.selection` |
 | `fields` | Run-level keys of DeepEval's, such as `hyperparameters`; `source` names the `evaluate()` that set them |
-| `case` | A finished case, with its `position`, its `source`, and the `attempt` of its test |
-| `outcome` | How one phase of an `attempt` ended. If it failed, also the `test` and its `error` |
+| `handed` | The cases that the `evaluate()` of a `source` is about to judge. An empty list, once it has returned |
+| `case` | A finished case, with its `position`, its `source`, its `index` in `handed`, and its test's `attempt` |
+| `outcome` | How one phase of an `attempt` ended. If it failed, also the `test`, its `error` and `crash` |
 | `notice` | What an xdist worker has to tell the user |
 | `tally` | An xdist worker's count of its judges' calls |
+
+docs/results.md describes `selection`, `handed` and `crash` in full.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
+from pydantic.alias_generators import to_camel
+
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import SavedCase
-from deepeval_ext.results.run import FailedTest, SavedRun
+from deepeval_ext.results.run import FailedTest, SavedRun, failures_implied_by, tests_with_failures
 from deepeval_ext.storage.journal import events
 
 _PRECEDENCE = {"rerun": 3, "failed": 2, "error": 1}
 """An attempt's outcome is the highest of those of its phases and subtests, or else the last."""
+_ASSERTION = re.compile(r"AssertionError\b|assert\b|Failed\b")
 
 
 class _Entry(NamedTuple):
@@ -38,6 +46,9 @@ class Assembly:
         self.notices: list[str] = []
         self.tally: Counter[str] = Counter()
         self._entries: list[_Entry] = []
+        self._selection: dict[str, Any] = {}
+        self._handed: dict[str, dict[str, Any]] = {}
+        self._finished: set[tuple[str | None, int | None]] = set()
         self._fields: dict[str | None, dict[str, Any]] = {}
         self._outcomes: dict[str | None, str] = {}
         self._failures: list[dict[str, Any]] = []
@@ -51,6 +62,11 @@ class Assembly:
         if "case" in event:
             case = SavedCase.model_validate(event["case"])
             self._entries.append(_Entry(event["position"], event.get("source"), attempt, case))
+            self._finished.add((event.get("source"), event.get("index")))
+        elif "handed" in event:
+            self._handed[event["source"]] = event
+        elif "selection" in event:
+            self._selection = {"selection": event["selection"]}
         elif "fields" in event:
             _merge(self._fields.setdefault(event.get("source"), {}), event["fields"])
         elif "outcome" in event:
@@ -67,35 +83,55 @@ class Assembly:
 
     @property
     def is_empty(self) -> bool:
-        return not self._entries and not self._failed_tests()
+        return not (self._entries or self._unstarted() or self._failed_tests([]))
 
     def run(self, status: str, finished_at: float) -> SavedRun:
-        replaced = self._replaced_attempts()
-        counted = [entry for entry in self._entries if entry.attempt not in replaced]
+        unstarted = self._unstarted()
+        replaced = self._replaced_attempts(self._entries + unstarted)
+        counted, unstarted = ([e for e in each if e.attempt not in replaced] for each in (self._entries, unstarted))
         fields: dict[str, Any] = {}
-        for source in [*dict.fromkeys(entry.source for entry in counted if entry.source), None]:
+        for source in [*dict.fromkeys(entry.source for entry in counted + unstarted if entry.source), None]:
             _merge(fields, self._fields.get(source, {}))
         started_at = self.start.get("at", finished_at)
         times = {"startedAt": _moment(started_at), "finishedAt": _moment(finished_at)}
-        fields["run"] = {"id": self.start.get("id"), "status": status, **times, **self.start.get("about", {})}
+        about = self.start.get("about", {}) | self._selection
+        if status == "interrupted" and any(event.get("isWholeRun") for event in self._handed.values()):
+            about["listsAllCases"] = True
+        fields["run"] = {"id": self.start.get("id"), "status": status, **times, **about}
         fields["runDuration"] = finished_at - started_at
         cases = self._cases(counted, status)
         superseded = self._cases([entry for entry in self._entries if entry.attempt in replaced], status)
-        # The first release's journals name a failed test only on its cases.
-        tests = [case.pytest for case in cases if case.pytest and case.pytest.outcome in ("failed", "error")]
-        implied = [FailedTest.model_validate({"nodeId": test.node_id, "outcome": test.outcome}) for test in tests]
-        return build_run(fields, cases, superseded, self._failed_tests() + implied)
+        recorded = {event["test"] for event in self._failures}
+        failures = self._failed_tests(cases) + [t for t in failures_implied_by(cases) if t.node_id not in recorded]
+        return build_run(fields, cases, superseded, self._cases(unstarted, status), failures)
 
-    def _failed_tests(self) -> list[FailedTest]:
+    def _unstarted(self) -> list[_Entry]:
+        return [
+            _Entry([event["position"], index], source, event.get("attempt"), _unstarted_case(fields, index, event))
+            for source, event in sorted(self._handed.items(), key=lambda item: item[1].get("position", -1))
+            for index, fields in enumerate(event["handed"])
+            if (source, index) not in self._finished
+        ]
+
+    def _failed_tests(self, cases: list[SavedCase]) -> list[FailedTest]:
+        """Every crash, and every other failure of a test that has no failed or errored case to explain it."""
+        explained, errored = tests_with_failures(cases), tests_with_failures(c for c in cases if c.is_error)
+
+        def is_crash(event: dict[str, Any]) -> bool:
+            if "crash" in event:
+                return bool(event["crash"])
+            # Without that key, an errored case may be what raised, but a failed one can only fail an assertion.
+            return event["outcome"] == "error" or not (event["test"] in errored or _ASSERTION.match(event["error"]))
+
         return [
             FailedTest.model_validate({"nodeId": event["test"], "outcome": event["outcome"], "error": event["error"]})
             for event in sorted(self._failures, key=lambda event: event["position"])
-            if self._outcomes.get(event["attempt"]) != "rerun"
+            if self._outcomes.get(event["attempt"]) != "rerun" and (event["test"] not in explained or is_crash(event))
         ]
 
-    def _replaced_attempts(self) -> set[str]:
+    def _replaced_attempts(self, entries: list[_Entry]) -> set[str]:
         # Attempt IDs begin with their time. One with no outcome crashed, and counts unless it was tried again.
-        tests = {e.attempt: e.case.pytest.node_id for e in self._entries if e.attempt and e.case.pytest}
+        tests = {e.attempt: e.case.pytest.node_id for e in entries if e.attempt and e.case.pytest}
         latest = {tests[attempt]: attempt for attempt in sorted(tests)}
         return {
             attempt
@@ -117,6 +153,17 @@ class Assembly:
                 for order, case in enumerate(cases):
                     case.order = order
         return [entry.case for entry in entries]
+
+
+def _unstarted_case(fields: dict[str, Any], index: int, event: dict[str, Any]) -> SavedCase:
+    """`fields` may be spelt as the test case's own attributes are, which spares a live run the work of renaming."""
+
+    def camel_case(own: dict[str, Any]) -> dict[str, Any]:
+        return {to_camel(name): value for name, value in own.items()}
+
+    turns = {"turns": list(map(camel_case, fields["turns"]))} if "turns" in fields else {}
+    test = {"pytest": event["pytest"]} if event.get("pytest") else {}
+    return SavedCase.model_validate(camel_case(fields) | turns | test | {"status": "unjudged", "order": index})
 
 
 def _merge(fields: dict[str, Any], more: dict[str, Any]) -> None:

@@ -8,9 +8,11 @@ import pytest
 from run_builders import case, cli, judged, result, run, save
 from scipy import stats
 
-from deepeval_ext.analysis.pairing.cases import group_repeats
 from deepeval_ext.analysis.summaries.totals import wilson
+from deepeval_ext.analysis.summaries.trend import point_of
 from deepeval_ext.analysis.summaries.variants import group_runs
+from deepeval_ext.report import figures
+from deepeval_ext.results.identity import group_repeats
 
 
 def suite(failures, size=40, **fields):
@@ -148,3 +150,44 @@ def test_equal_variants_are_seldom_called_better(variants, trials):
     rate = sum(is_any_better() for _ in range(trials)) / trials
     print(f"\n{variants} equal variants, one called better: {rate:.1%} of {trials:,}")
     assert 0 < rate <= 0.06
+
+
+def test_summary_check_and_the_trend_have_one_pass_rate():
+    both = [case(f"q{n}", judged(0, "Polite"), judged(None, error="503")) for n in range(4)]
+    cases = [
+        *both,
+        case("fine", judged(1)),
+        case("down", judged(None, error="503")),
+        case("odd", judged(0), flaky=True),
+    ]
+    found = groups(save("run.json", cases))["all"]
+    assert (found["pass_rate"], found["counts"]) == (0.2, {"passed": 1, "failed": 5, "errored": 5, "flaky": 1})
+    assert "20% (1 of 5)" in cli("check", "run.json", status=1).out
+    assert point_of("run.json", run(cases)).variants[0][1].pass_rate == 0.2
+
+
+def test_the_cases_whose_repeats_disagree_are_listed():
+    scores = {"steady": (1, 0.9, None), "unsteady": (1, 0, 1)}
+    cases = [case("q", judged(s, error=None if s is not None else "503"), name=n) for n in scores for s in scores[n]]
+    assert "Repeats that disagree (1)\n  unsteady: q — Tone 2/3 passed" in cli("summary", save("run.json", cases)).out
+    assert [each["name"] for each in groups("run.json")["all"]["disagreeing_repeats"]] == ["unsteady"]
+
+
+def test_samples_that_differ_in_the_key_are_parted_by_it():
+    cases = [case(f"q{n}", judged(m), name=f"g{n}", metadata={"model": m}) for m in (0, 1) for n in range(9)]
+    found = groups(save("run.json", cases), "--by", "metadata.model")
+    assert (figure(found, "pass_rate"), found["1"]["verdict"]) == ({"0": 0, "1": 1}, "better")
+
+
+def test_the_apps_cost_and_time_stand_beside_the_judges_cost():
+    cases = [case(f"q{n}", judged(1, evaluationCost=0.5), tokenCost=0.1 * n, completionTime=n) for n in (1, 2)]
+    found = groups(save("run.json", [*cases, case("unknown", judged(1))]))["all"]
+    assert (found["cost"], found["token_cost"], found["completion_time"]) == pytest.approx((1, 0.3, 1.5))
+    _, headings, _, row, *_ = cli("summary", "run.json").out.splitlines()
+    assert "Judge cost  App cost  Mean app time" in headings and row.split()[-4:] == ["$1.00", "$0.3000", "1.5", "s"]
+
+
+def test_no_figure_shows_the_rounding_error_of_floats():
+    assert {figures.rate(1, wilson(1, n))[-6:] for n in range(1, 300)} == {" 100%]"}
+    assert {figures.rate(0, wilson(0, n))[:7] for n in range(1, 300)} == {"0% [0%,"}
+    assert (figures.percent(sum([0.1] * 10)), figures.money(0.1 + 0.2, 0.3)) == ("100%", "$0.3000")

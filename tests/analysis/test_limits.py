@@ -86,3 +86,23 @@ def test_a_metric_may_be_named_without_its_kind_and_may_hold_an_equals_sign():
 )
 def test_a_limit_that_makes_no_sense_is_refused(flags, cause):
     assert cause in check(suite(1), flags, 2).err
+
+
+def test_a_limit_on_cost_adds_to_the_default_and_only_one_on_a_pass_rate_replaces_it():
+    cases = [case(f"q{n}", judged(n, evaluationCost=0.1), result(1, "Short")) for n in (0, 1)]
+    check(cases, "--max-cost 5", 1)
+    check(cases, "--max-cost 5 --min-pass-rate 0", 0)
+    check(cases, "--max-cost 5 --min-pass-rate Short=1", 0)
+
+
+def test_a_subset_is_said_to_be_one():
+    subset = {"selection": {"paths": ["evals"], "options": ["-k refund"]}}
+    assert "is a subset: it has only the tests chosen by evals -k refund" in check(suite(1), "", 0, subset).out
+    assert "subset" not in check(suite(1), "", 0, {"selection": {"paths": [], "options": []}}).out
+
+
+def test_cases_that_were_never_judged_are_errors():
+    unstarted = [{"input": "left", "status": "unjudged"}] * 2
+    assert "never judged (2)" in check(suite(3), "--max-errors 1", 2, {}, unstartedTestCases=unstarted).out
+    check(suite(3), "--max-errors 2", 0, {}, unstartedTestCases=unstarted)
+    cli("compare", save("old.json", suite(3)), "run.json", status=2)

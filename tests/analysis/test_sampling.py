@@ -8,7 +8,7 @@ from deepeval_ext.analysis.labels.sampling import draw, population_of
 
 def results(passes, failures):
     cases = [case(f"q{n}", result(n < passes)) for n in range(passes + failures)]
-    return population_of(run([*cases, case("broken", result(None, error="429"))])).by_metric["Tone"]
+    return population_of(run([*cases, case("broken", result(None, error="429"))])).by_metric["Tone", ""]
 
 
 @pytest.mark.parametrize(

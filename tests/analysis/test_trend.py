@@ -8,14 +8,31 @@ def points(*runs):
     return mark_changes(point_of("run.json", each) for each in runs)
 
 
+def test_the_number_of_cases_makes_no_run_a_subset():
+    for info in (None, {"selection": {}}):
+        found = points(*(run((case(f"q{n}") for n in range(size)), info) for size in (20, 19, 20, 2, 2)))
+        assert not any(point.is_subset for point in found)
+
+
 @pytest.mark.parametrize(
-    ("sizes", "subsets"),
-    [([20, 19, 20], [1]), ([20, 2, 2, 20], [1, 2]), ([20, 5], [1]), ([5, 10, 20], []), ([20, 19, 19, 19], [])],
-    ids=["one left out", "twice", "the latest", "growth", "one deleted"],
+    ("selections", "subsets"),
+    [
+        (["", "-k=a", "", "--lf"], [1, 3]),
+        (["-m=eval", "-m=eval -k=a", "-m=eval"], [1]),
+        (["evals", "evals/test_a.py", "evals/test_a.py::test_b[c]", "evals2"], [1, 2]),
+        (["evals/a.py::test_b", "evals/a.py::test_b[c/d]"], [1]),
+        (["tests", "evals", "evals"], []),
+        ([None, "evals", "evals"], []),
+    ],
+    ids=["options", "the usual option", "paths", "parameters", "a renamed folder", "not recorded"],
 )
-def test_a_subset_is_told_from_a_suite_that_grew_or_lost_a_case(sizes, subsets):
-    found = points(*(run(case(f"q{n}") for n in range(size)) for size in sizes))
-    assert [position for position, point in enumerate(found) if point.is_subset] == subsets
+def test_a_subset_chose_fewer_tests_than_another_run(selections, subsets):
+    def chosen_by(text):
+        words = (text or "").split()
+        selection = {"paths": [w for w in words if w[0] != "-"], "options": [w for w in words if w[0] == "-"]}
+        return run([case("q")], {} if text is None else {"selection": selection})
+
+    assert [n for n, point in enumerate(points(*map(chosen_by, selections))) if point.is_subset] == subsets
 
 
 def test_going_on_with_the_better_of_two_models_is_no_subset():

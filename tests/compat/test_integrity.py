@@ -12,7 +12,7 @@ from deepeval.errors import MissingTestCaseParamsError
 from harness import RELEASE, Check, Says, answers, evaluate, results, scores
 from switches import needs, off_and_on, without
 
-from deepeval_ext.results.case import Case
+from deepeval_ext.results.case import SavedCase
 
 BOTH_MODES = pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
 
@@ -131,7 +131,7 @@ def test_the_file_and_its_reader_agree_on_a_case_with_only_a_flaky_result(saved)
     flaky.flaky = True
     evaluate(answers("tea"), [flaky, RaisesOn("tea", MissingTestCaseParamsError())], skip_on_missing_params=True)
     [case] = saved()[0]["testCases"]
-    assert case.pop("status") == Case.model_validate(case).status == "unjudged"
+    assert case.pop("status") == SavedCase.model_validate(case).status == "unjudged"
 
 
 def test_an_error_needs_no_answer_from_is_successful():

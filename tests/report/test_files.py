@@ -86,7 +86,7 @@ def test_users_text_stays_text_in_a_comparison():
 def test_markdown_and_json_say_what_the_terminal_says():
     out = cli("compare", SHOP_BEFORE, SHOP_AFTER, "-o", "new/out.md", "-o", "new/out.json", status=1).out
     markdown, data = Path("new/out.md").read_text(encoding="utf-8"), json.loads(Path("new/out.json").read_bytes())
-    assert markdown.startswith("## Regression\n") and "<br>-0.100 [-0.658, +0.458] |" in markdown
+    assert markdown.startswith("## Regression\n") and "<br>-0.111 [-0.808, +0.586] |" in markdown
     assert [len(data[name]) for name in ("regressed", "fixed", "new", "vanished")] == [3, 1, 1, 0]
     assert [metric["name"] for metric in data["metrics"] if metric["regressed"]] == ["Mentions"]
     assert len(data["reasons"]) == 2 and data["hyperparameters"] == {"prompt": {"before": ["v1"], "after": ["v2"]}}
@@ -135,3 +135,12 @@ def test_a_score_is_not_rounded_onto_its_threshold():
     assert "failed (0.69999996)" in cli("compare", before, after, status=1).out
     cli("export", after, "-o", "out.md")
     assert "| failed | 0.69999996 | 0.7 |" in Path("out.md").read_text(encoding="utf-8")
+
+
+def test_a_row_says_which_run_it_is_from_and_what_the_app_cost():
+    both = case("q", result(0), result(None, "Other", error="503"), tokenCost=0.02, completionTime=1.5)
+    info = {"finishedAt": "2026-12-31T10:00:00.123Z", "git": {"commit": "abc"}}
+    cli("export", save("run.json", [both], info, identifier="nightly"), "-o", "rows.jsonl")
+    row = json.loads(Path("rows.jsonl").read_bytes().splitlines()[0])
+    columns = ("finished_at", "identifier", "commit", "token_cost", "completion_time", "case_status")
+    assert [row[column] for column in columns] == ["2026-12-31T10:00:00+00:00", "nightly", "abc", 0.02, 1.5, "failed"]

@@ -180,16 +180,15 @@ def test_steps_and_repeats(report):
     assert cells(open_case(page, "test_greeting"))[0][:3] == ["Brevity", "2/3 passed", "0.5 (0.358 to 0.642)"]
 
 
-def test_steps_that_start_in_one_millisecond_are_in_order_and_an_agent_shows_its_last_message(only_case):
+def test_steps_that_start_in_one_millisecond_are_in_order_and_show_what_was_judged(only_case):
     def step(name, end, parent="agent", **fields):
         times = {"startTime": "2027-01-01T00:00:00.000Z", "endTime": f"2027-01-01T00:00:00.00{end}Z"}
         return {"name": name, "uuid": name, "parentUuid": parent, **times, **fields}
 
-    state = {"messages": [{"content": "q"}, {"content": "発送済みです"}]}
     trace = {
         "toolSpans": [step("second", 5)],
         "retrieverSpans": [step("first", 0)],
-        "baseSpans": [step("agent", 9, None, output=state)],
+        "baseSpans": [step("agent", 9, None, output="発送済み", retrievalContext=["注文A-1"])],
     }
     output = "{'messages': [HumanMessage(content='q'), AIMessage(content='発送済みです', id='1')]}"
     detail = only_case(result(1), trace=trace, actualOutput=output)
@@ -199,8 +198,7 @@ def test_steps_that_start_in_one_millisecond_are_in_order_and_an_agent_shows_its
         "second",
     ]
     detail.locator(".step > summary").first.click()
-    expect(detail.locator(".box", has_text="発送")).to_have_text(["発送済みです", "発送済みです"])
-    expect(detail).not_to_contain_text("HumanMessage")
+    expect(detail.locator(".box")).to_have_text(["q", output, "発送済み", "注文A-1"])
 
 
 def test_figures_are_not_rounded_into_other_figures_and_a_classifier_shows_its_label(only_case):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pages import OPEN_EVERYTHING, cells, choose, open_case, titles
 from playwright.sync_api import expect
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, judged, result, save
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, judged, pipeline, result, save
 
 from deepeval_ext.report import figures
 from deepeval_ext.report.words import catalogue
@@ -77,6 +77,35 @@ def test_the_table_follows_the_filters_and_counts_as_python_does(report):
         assert rate == "{}{} to {}".format(*(figures.percent(metric[key]) for key in ("pass_rate", "low", "high")))
         assert (mean, cost) == (figures.number(metric["mean_score"]), figures.money(metric["cost"]))
     expect(page.locator("#scope")).to_have_text("for the 20 matching cases")
+
+
+def test_a_case_that_failed_and_errored_is_counted_as_both_and_a_flaky_one_in_no_rate(report):
+    both = [case(f"q{n}", result(0, "Polite"), result(None, error="503")) for n in range(4)]
+    cases = [each | {"tags": ["a"]} for each in [*both, case("fine", result(1)), case("odd", result(0), flaky=True)]]
+    page = report(save("run.json", cases), "--by", "tag")
+    assert page.locator("#run .tile").all_text_contents() == ["1Passed", "5Failed", "4Errored"]
+    expect(page.locator("#run")).to_contain_text("1 of 6 cases passed")
+    expect(page.locator("#figures .rate strong").first).to_have_text("20%")
+    page.get_by_role("button", name="4 Errored", exact=True).click()
+    assert titles(page) == ["q0", "q1", "q2", "q3"]
+
+
+def test_a_metric_on_two_steps_is_two_rows_that_each_lead_to_their_cases(report):
+    page = report(save("run.json", [pipeline("a", extract=1, summarise=0), pipeline("b", extract=0, summarise=0)]))
+    rows = [(row[0].partition("threshold")[0], row[1].partition("%")[0]) for row in cells(page.locator("#figures"))]
+    assert rows == [("Tone @ extract", "50"), ("Tone @ summarise", "0")]
+    choose(page, metric="Tone @ extract", status="failed")
+    assert titles(page) == ["b"]
+
+
+def test_each_variant_shows_what_its_app_cost_and_how_long_it_took(report):
+    def model(name, cost, seconds):
+        cases = [case(f"q{n}", judged(1, evaluationCost=0.5), tokenCost=cost, completionTime=seconds) for n in range(2)]
+        return save(f"{name}.json", cases)
+
+    [[_, small, big], _] = cells(report(model("small", 0.01, 0.2), model("big", 2, 3)).locator("#figures"))
+    assert small.endswith("Judge cost $1.00 · App cost $0.0200 · Mean app time 200 ms")
+    assert big.endswith("Judge cost $1.00 · App cost $4.00 · Mean app time 3.0 s")
 
 
 def test_a_score_on_its_threshold_is_drawn_on_the_passing_side(report):
@@ -161,14 +190,16 @@ def test_a_trend_says_what_changed_and_draws_no_partial_run_as_a_drop(report):
     ]
     for hour, (score, size, model, status) in enumerate(history):
         info = {"status": status or "complete", "finishedAt": f"2026-12-01T0{hour}:00:00Z"}
+        info["selection"] = {"options": ["-k refund"] if size == 2 else []}
         cases = [case(f"q{n}", result(score)) for n in range(size)]
         save(f"runs/{9 - hour}.json", cases, info | {"git": {"commit": model * 3}}, hyperparameters={"model": model})
     page = report("runs")
     latest, interrupted, subset, first = cells(page.locator("#trend"))
     assert latest[-1] == "model: big → smallcommit: bigbigb → smallsm"
-    assert (interrupted[1], subset[1]) == ("Interrupted", "FailedSubset: 2 of 9 cases")
+    assert (interrupted[1], subset[1]) == ("Interrupted", "FailedSubset: -k refund")
     assert first[0].partition("9.json")[0][3:] != subset[0].partition("8.json")[0][3:]
     expect(page.locator("#trend g.rate circle")).to_have_count(2)
+    expect(page.locator("#trend circle.subset")).to_have_count(1)
     page.locator("#trend rect[tabindex='0']").focus()
     expect(page.locator(".readout")).to_contain_text("Mean score 0.5 · model: big → small")
     page.keyboard.press("ArrowLeft")

@@ -161,3 +161,61 @@ def test_a_damaged_shard_in_a_folder_stops_the_merge():
     Path("shards/two.json").write_text('{"testCases": [')
     assert "two.json is cut short" in cli("merge", "shards", "-o", "merged.json", status=2).err
     assert not Path("merged.json").exists()
+
+
+@pytest.mark.parametrize("minute", [0, 9])
+def test_hyperparameters_that_one_shard_logged_hold_for_all(minute):
+    shard("logs", [case(f"a{n}", result(1)) for n in range(20)], minute=minute, hyperparameters={"model": "m"})
+    shard("silent", [case(f"b{n}", result(n > 1)) for n in range(5)], minute=5)
+    run = merged("shards")
+    assert run["hyperparameters"] == {"model": "m"} and not any("hyperparameters" in each for each in run["testCases"])
+    assert "92% (23 of 25)" in cli("check", "merged.json", "--min-pass-rate", "0.9").out
+
+
+def test_a_crash_before_the_hyperparameters_were_logged_is_cleared_by_its_retry():
+    shard("one", [], failedTests=[crashed(None)])
+    shard("retry", [passing("test_a")], minute=5, hyperparameters={"model": "m"})
+    assert merged("shards")["failedTests"] == []
+
+
+def test_a_crash_beside_a_failed_case_is_kept():
+    shard("one", [case("q", result(0), test="test_a")], failedTests=[crashed("test_a")])
+    shard("two", [passing("test_b")], minute=1)
+    assert failed_tests(merged("shards")) == ["test_a"]
+
+
+def test_a_retry_that_crashed_does_not_clear_the_other_failures_of_its_shard():
+    shard("one", [passing("test_a")], failedTests=[crashed("test_plain")])
+    shard("retry", [], minute=1, failedTests=[crashed("test_a")])
+    shard("other", [passing("test_b")], minute=2)
+    assert failed_tests(merged("shards")) == ["test_plain", "test_a"]
+
+
+def test_a_retry_of_a_simulated_conversation_replaces_it():
+    for minute in (0, 1):
+        turns = [{"role": "user", "content": f"wording {minute}"}]
+        shard(str(minute), [case(None, result(1), test="test_a", scenario="lost key", turns=turns)], minute=minute)
+    assert [each["turns"][0]["content"] for each in merged("shards")["conversationalTestCases"]] == ["wording 1"]
+
+
+def test_a_retry_replaces_only_the_unstarted_cases_that_it_judged():
+    unstarted = [{"input": question, "status": "unjudged"} for question in "bc"]
+    shard("killed", [case("a", result(1), runDuration=1)], status="interrupted", unstartedTestCases=unstarted)
+    shard("retry", [case(question, result(1)) for question in "ab"], minute=1)
+    run = merged("shards")
+    assert (run["testPassed"], run["run"]["status"], len(run["unstartedTestCases"])) == (2, "interrupted", 1)
+
+
+@pytest.mark.parametrize(
+    ("selections", "joined"),
+    [
+        ([(["b"], ["-m eval"]), (["a"], ["-m eval"])], {"paths": ["a", "b"], "options": ["-m eval"]}),
+        ([([], []), (["a"], ["--lf"])], {"paths": [], "options": []}),
+        ([(["a"], []), None], None),
+    ],
+)
+def test_a_merged_run_chose_the_tests_of_all_its_shards(selections, joined):
+    for n, chosen in enumerate(selections):
+        info = {"selection": {"paths": chosen[0], "options": chosen[1]}} if chosen else {}
+        save(f"shards/{n}.json", [passing(f"test_{n}")], info)
+    assert merged("shards")["run"].get("selection") == joined

@@ -38,6 +38,15 @@ def case(question, *results, test=None, repeat=None, params=None, **fields):
     return made | {"success": all(each["success"] is not False for each in results)} | fields
 
 
+def pipeline(question, **scores):
+    """A traced case with a step for each keyword, which is judged by one metric."""
+    steps = [
+        {"name": step, "input": f"{step} {question}", "output": f"{step} gave {score}", "metricsData": [judged(score)]}
+        for step, score in scores.items()
+    ]
+    return case(question, trace={"baseSpans": steps}, success=all(scores.values()))
+
+
 def crashed(test, error="ConnectionError: the app is down"):
     """An entry of `failedTests`. With no test, the file could not be collected."""
     return {"nodeId": f"test_app.py::{test}" if test else "test_app.py", "outcome": "failed", "error": error}

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from deepeval_ext.analysis.pairing.cases import group_repeats
-from deepeval_ext.analysis.summaries.trend import coverage, is_subset
+from deepeval_ext.results.identity import group_repeats, includes, pair_cases
 from deepeval_ext.results.run import SavedRun
 
-ReasonPassedOver = Literal["interrupted", "subset"]
+ReasonPassedOver = Literal["interrupted", "subset", "fewer_cases"]
 
 
 class Baseline(NamedTuple):
@@ -19,18 +18,23 @@ class Baseline(NamedTuple):
 
 
 def choose_baseline(earlier: Iterable[tuple[Path, SavedRun]], run: SavedRun) -> Baseline | None:
-    """The first of `earlier`, which comes latest first, that is whole. It reads no further than it must."""
-    wanted = coverage(group_repeats(run))
+    """The latest complete run that chose all of this one's tests. `earlier` is latest first, and is read lazily.
+
+    Where that was not recorded, it is the latest of those that have the most of this one's cases.
+    """
+    cases = group_repeats(run)
     passed_over: dict[Path, ReasonPassedOver] = {}
-    best, covered = None, coverage([])
+    best, most = None, -1
     for path, candidate in earlier:
         if candidate.info.status == "interrupted":
             passed_over[path] = "interrupted"
             continue
-        cases = coverage(group_repeats(candidate))
-        if best is None or is_subset(covered, cases, wanted):
-            best, covered = Baseline(path, candidate, dict(passed_over)), cases
-        if wanted <= covered:
+        theirs, ours = candidate.info.selection, run.info.selection
+        has_all_tests = theirs and ours and includes(theirs, ours)
+        shared = len(pair_cases(group_repeats(candidate), cases))
+        if shared > most or (has_all_tests and shared == most):
+            best, most = Baseline(path, candidate, dict(passed_over)), shared
+        if has_all_tests or shared == len(cases):
             break
-        passed_over[path] = "subset"
+        passed_over[path] = "subset" if theirs and ours else "fewer_cases"
     return best

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase
 from deepeval_ext.analysis.summaries.groups import Group, split_into_groups
-from deepeval_ext.analysis.summaries.totals import summarise
-from deepeval_ext.results.case import SavedCase
+from deepeval_ext.analysis.summaries.totals import summarise, totals_of_cases
+from deepeval_ext.results.identity import group_repeats
 from deepeval_ext.results.run import SavedRun
 
 LimitVerdict = Literal["passed", "missed", "inconclusive"]
@@ -17,6 +17,7 @@ LimitVerdict = Literal["passed", "missed", "inconclusive"]
 class RunLimits:
     pass_rate: float | None = None
     metric_pass_rates: dict[str, float] = field(default_factory=dict)
+    """By the metric's title."""
     cost: float | None = None
     errors: int = 0
 
@@ -58,11 +59,10 @@ class LimitCheck:
     limits: RunLimits
     rates: list[RateFinding]
     cost: CostFinding | None
-    errored: list[SavedCase]
 
-    @property
+    @cached_property
     def errors(self) -> int:
-        return len(self.errored) + len(self.run.failed_tests)
+        return len(self.run.errored_cases) + len(self.run.unstarted_test_cases) + len(self.run.failed_tests)
 
     @property
     def has_results(self) -> bool:
@@ -77,33 +77,25 @@ class LimitCheck:
         return "inconclusive" if is_open or "inconclusive" in verdicts else "passed"
 
 
-def check_limits(run: SavedRun, cases: list[RepeatedCase], limits: RunLimits) -> LimitCheck:
-    groups = split_into_groups({"": cases}, None)
+def check_limits(run: SavedRun, limits: RunLimits) -> LimitCheck:
+    groups = split_into_groups({"": group_repeats(run)}, None)
     rates = [finding for each in groups for finding in _rates(each, limits, is_named=len(groups) > 1)]
     measured = {finding.metric for finding in rates}
     rates += [
         RateFinding(name, None, 0, 0, at) for name, at in limits.metric_pass_rates.items() if name not in measured
     ]
     cost = None if limits.cost is None else CostFinding(run.cost, _unpriced(run), limits.cost)
-    return LimitCheck(run, limits, rates, cost, run.errored_cases)
+    return LimitCheck(run, limits, rates, cost)
 
 
-def _rates(each: Group, limits: RunLimits, is_named: bool) -> Iterator[RateFinding]:
-    named = each if is_named else None
+def _rates(group: Group, limits: RunLimits, is_named: bool) -> Iterator[RateFinding]:
+    named = group if is_named else None
     if limits.pass_rate is not None:
-        verdicts = [_verdict(repeat) for case in each.cases for repeat in case.repeats if not repeat.flaky]
-        yield RateFinding(None, named, verdicts.count(True), len(verdicts) - verdicts.count(None), limits.pass_rate)
-    for metric in summarise(each.cases) if limits.metric_pass_rates else ():
-        if (limit := limits.metric_pass_rates.get(metric.name)) is not None:
-            passed, failed = metric.totals.counts.get("passed", 0), metric.totals.counts.get("failed", 0)
-            yield RateFinding(metric.name, named, passed, passed + failed, limit)
-
-
-def _verdict(case: SavedCase) -> bool | None:
-    if case.status in ("passed", "failed"):
-        return case.status == "passed"
-    # An error leaves a case open only while none of its other metrics has failed it.
-    return False if any(result.status == "failed" and not result.flaky for _, result in case.results()) else None
+        totals = totals_of_cases(group.cases)
+        yield RateFinding(None, named, totals.passed, totals.verdicts, limits.pass_rate)
+    for metric in summarise(group.cases) if limits.metric_pass_rates else ():
+        if (limit := limits.metric_pass_rates.get(metric.key.title)) is not None:
+            yield RateFinding(metric.key.title, named, metric.totals.passed, metric.totals.verdicts, limit)
 
 
 def _unpriced(run: SavedRun) -> int:

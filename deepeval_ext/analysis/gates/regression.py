@@ -3,21 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
 from deepeval_ext.analysis.pairing.changes import (
     ALPHA,
     CasePair,
     MetricPairs,
     Movement,
-    ResultPair,
     by_metric,
     case_means,
     paired_tests,
 )
-from deepeval_ext.analysis.pairing.matching import unpaired
-from deepeval_ext.analysis.pairing.pairs import pair_cases
-from deepeval_ext.analysis.pairing.pooling import UNNAMED, PooledResult
+from deepeval_ext.analysis.pairing.pooling import PooledResult, ResultPair
 from deepeval_ext.analysis.pairing.t_test import MeanChange, paired_change
+from deepeval_ext.results.identity import UNNAMED, MetricKey, RepeatedCase, group_repeats, metric_keys, pair_cases
+from deepeval_ext.results.matching import unpaired
 from deepeval_ext.results.run import SavedRun
 
 GateVerdict = Literal["passed", "regressed", "inconclusive"]
@@ -26,7 +24,7 @@ GateVerdict = Literal["passed", "regressed", "inconclusive"]
 @dataclass(frozen=True)
 class Rules:
     noisy: frozenset[str] = frozenset()
-    """Metrics for which one case going from pass to fail is no regression."""
+    """The titles of the metrics for which one case going from pass to fail is no regression."""
     min_drop: float = 0.0
     allow_missing: bool = False
     max_errors: int = 0
@@ -34,7 +32,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class MetricChange:
-    name: str
+    key: MetricKey
     cases: int
     gates: bool
     direction: int | None
@@ -67,8 +65,8 @@ class Comparison:
     missing: int
     """How many of the vanished cases no failed test accounts for."""
     errors: int
-    """Errored cases and tests that failed outside any metric. One that is so in both runs counts once."""
-    new_metrics: list[str]
+    """Errored and unstarted cases, and tests that failed outside any metric. Once, if in both runs."""
+    new_metrics: list[MetricKey]
 
     @property
     def interrupted(self) -> list[str]:
@@ -90,6 +88,10 @@ class Comparison:
         )
         return "inconclusive" if is_open else "passed"
 
+    @property
+    def reworded(self) -> list[CasePair]:
+        return [pair for pair in self.pairs if pair.is_reworded]
+
     def moved(self, movement: Movement) -> list[CasePair]:
         return [pair for pair in self.pairs if pair.movement == movement]
 
@@ -101,9 +103,9 @@ def compare(before: SavedRun, after: SavedRun, rules: Rules) -> Comparison:
     pairs = [CasePair(*cases) for cases in matched]
     shared, gating = by_metric(pairs)
     alpha = ALPHA / max(1, len(gating))
-    metrics = [_change(name, cases, name in gating, alpha, rules) for name, cases in shared.items()]
-    measured = {check.name for case in new_cases for check in case.checks}
-    known = {check.name for case in old_cases for check in case.checks} | shared.keys() | UNNAMED
+    metrics = [_change(key, cases, key in gating, alpha, rules) for key, cases in shared.items()]
+    unshared = metric_keys(after) - shared.keys()
+    new_metrics = unshared and {key for key in unshared - metric_keys(before) if key.name not in UNNAMED}
 
     # The cases of a test that crashed are its errors, however many they are, and are not missing as well.
     failed_now = {test.node_id for test in after.failed_tests}
@@ -112,18 +114,19 @@ def compare(before: SavedRun, after: SavedRun, rules: Rules) -> Comparison:
     failed = (failed_now | {test.node_id for test in before.failed_tests}).difference(*map(_node_ids, crashed))
     errors = len(failed) + sum(len(case.repeats) for case in crashed) + sum(pair.errors for pair in pairs)
     errors += sum(repeat.is_error for case in (*new, *missing) for repeat in case.repeats)
+    errors += max(len(before.unstarted_test_cases), len(after.unstarted_test_cases))
     return Comparison(
         rules=rules,
         runs={"before": before, "after": after},
         alpha=alpha,
-        metrics=sorted(metrics, key=lambda metric: (not metric.regressed, not metric.gates, metric.name)),
+        metrics=sorted(metrics, key=lambda metric: (not metric.regressed, not metric.gates, metric.key)),
         cases=new_cases,
         pairs=pairs,
         new=new,
         vanished=vanished,
         missing=len(missing),
         errors=errors,
-        new_metrics=sorted(measured - known),
+        new_metrics=sorted(new_metrics),
     )
 
 
@@ -131,9 +134,9 @@ def _node_ids(case: RepeatedCase) -> set[str | None]:
     return {repeat.pytest.node_id if repeat.pytest else None for repeat in case.repeats}
 
 
-def _change(name: str, cases: MetricPairs, gates: bool, alpha: float, rules: Rules) -> MetricChange:
-    checks = [pair for case in cases for pair in case]
-    direction, score, pass_rate = shift = paired_tests(cases, alpha)
+def _change(key: MetricKey, cases: MetricPairs, gates: bool, alpha: float, rules: Rules) -> MetricChange:
+    pairs = [pair for case in cases for pair in case]
+    direction, score, pass_rate = tests = paired_tests(cases, alpha)
 
     def dropped(change: MeanChange | None) -> bool:
         return gates and change is not None and change.p < alpha and round(abs(change.difference), 9) >= rules.min_drop
@@ -144,35 +147,33 @@ def _change(name: str, cases: MetricPairs, gates: bool, alpha: float, rules: Rul
         drift = min(rules.min_drop, -direction * score.difference)
         undone = case_means(cases, lambda old, new: (old.passed, _pass_rate_without_drift(drift, direction, new)))
         pass_rate_regressed = paired_change(undone, alpha).p < alpha
-    steady = (
-        gates and name not in rules.noisy and not any(old.repeats_differ or new.repeats_differ for old, new in checks)
-    )
+    varies = any(each.verdicts_differ or each.scores_differ for pair in pairs for each in pair)
+    is_steady = gates and not varies and key.title not in rules.noisy
+    broken = {id(case) for case in cases for pair in case if _failed_without_a_judge(*pair)} if is_steady else ()
     return MetricChange(
-        name=name,
-        cases=shift.cases,
+        key=key,
+        cases=tests.cases,
         gates=gates,
         direction=direction,
         score=score,
         pass_rate=pass_rate,
         score_regressed=direction is not None and dropped(score),
         pass_rate_regressed=pass_rate_regressed,
-        broken_cases=len({id(case) for case in cases for pair in case if _failed_without_a_judge(*pair)})
-        if steady
-        else 0,
-        changed=_changed_settings(checks),
+        broken_cases=len(broken),
+        changed=_changed_settings(pairs),
     )
 
 
-def _pass_rate_without_drift(drift: float, direction: int, check: PooledResult) -> float | None:
-    if check.passed is None:
+def _pass_rate_without_drift(drift: float, direction: int, pooled: PooledResult) -> float | None:
+    if pooled.passed is None:
         return None
-    judged = [result for result in check.results if result.status in ("passed", "failed")]
+    judged = [result for result in pooled.results if result.status in ("passed", "failed")]
     misses = [
         round(direction * (result.threshold - result.score), 9)
         for result in judged
         if result.status == "failed" and result.score is not None and result.threshold is not None
     ]
-    return check.passed + sum(0 < miss <= round(drift, 9) for miss in misses) / len(judged)
+    return pooled.passed + sum(0 < miss <= round(drift, 9) for miss in misses) / len(judged)
 
 
 def _failed_without_a_judge(old: PooledResult, new: PooledResult) -> bool:
@@ -186,9 +187,9 @@ def _called_a_judge(extra: dict[str, Any] | None) -> bool:
     return isinstance(judge, dict) and bool(judge.get("calls"))
 
 
-def _changed_settings(checks: list[ResultPair]) -> dict[str, tuple[Any, Any]]:
+def _changed_settings(pairs: list[ResultPair]) -> dict[str, tuple[Any, Any]]:
     changed: dict[str, tuple[Any, Any]] = {}
-    for old, new in checks:
+    for old, new in pairs:
         before, after = old.first, new.first
         if before.error is not None or after.error is not None:  # a metric that raised may not have named its judge
             continue

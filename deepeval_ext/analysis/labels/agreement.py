@@ -8,6 +8,7 @@ from deepeval_ext.analysis.labels.correction import CorrectedRate, Stratum, corr
 from deepeval_ext.analysis.labels.label_file import Label
 from deepeval_ext.analysis.labels.sampling import JudgedResult, population_of
 from deepeval_ext.analysis.labels.threshold import BestThreshold, best_threshold
+from deepeval_ext.results.identity import MetricKey
 from deepeval_ext.results.run import SavedRun
 
 
@@ -18,7 +19,7 @@ class Disagreement(NamedTuple):
 
 @dataclass(frozen=True)
 class MetricAgreement:
-    name: str
+    key: MetricKey
     passes: Stratum
     failures: Stratum
     false_passes: list[Disagreement]
@@ -65,7 +66,7 @@ def measure_agreement(run: SavedRun, labels: Mapping[str, Label]) -> Agreement:
     population = population_of(run)
     known = {each.id for results in population.by_metric.values() for each in results} | population.without_verdict
     return Agreement(
-        metrics=[_of_metric(name, results, labels) for name, results in population.by_metric.items()],
+        metrics=[_of_metric(key, results, labels) for key, results in population.by_metric.items()],
         labels=len(labels),
         unmatched=[label.row for result_id, label in labels.items() if result_id not in known],
         without_verdict=len(population.without_verdict.intersection(labels)),
@@ -73,7 +74,7 @@ def measure_agreement(run: SavedRun, labels: Mapping[str, Label]) -> Agreement:
     )
 
 
-def _of_metric(name: str, results: list[JudgedResult], labels: Mapping[str, Label]) -> MetricAgreement:
+def _of_metric(key: MetricKey, results: list[JudgedResult], labels: Mapping[str, Label]) -> MetricAgreement:
     labelled = [(each, labels[each.id]) for each in results if each.id in labels]
 
     def stratum(verdict: bool) -> Stratum:
@@ -83,7 +84,7 @@ def _of_metric(name: str, results: list[JudgedResult], labels: Mapping[str, Labe
     passes, failures = stratum(True), stratum(False)
     wrong = [Disagreement(each, label.note) for each, label in labelled if each.passed != label.passed]
     return MetricAgreement(
-        name=name,
+        key=key,
         passes=passes,
         failures=failures,
         false_passes=[each for each in wrong if each.judged.passed],

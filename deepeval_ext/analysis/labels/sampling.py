@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from deepeval_ext.results.case import MetricResult, SavedCase
-from deepeval_ext.results.result_ids import metric_name, result_ids
+from deepeval_ext.results.case import MetricResult, SavedCase, Span
+from deepeval_ext.results.identity import MetricKey, metric_key
+from deepeval_ext.results.result_ids import result_ids, spans_by_result
 from deepeval_ext.results.run import SavedRun
 
 
@@ -14,9 +15,14 @@ class JudgedResult(NamedTuple):
     result: MetricResult
     passed: bool
 
+    @property
+    def span(self) -> Span | None:
+        """The step that was judged, unless it was the case itself."""
+        return spans_by_result(self.case).get(id(self.result))
+
 
 class Population(NamedTuple):
-    by_metric: dict[str, list[JudgedResult]]
+    by_metric: dict[MetricKey, list[JudgedResult]]
     """The first verdict under each ID. One label would answer for all of them, and is one piece of evidence."""
     repeated: int
     """How many later verdicts that leaves out."""
@@ -25,7 +31,7 @@ class Population(NamedTuple):
 
 
 def population_of(run: SavedRun) -> Population:
-    by_metric: dict[str, list[JudgedResult]] = {}
+    by_metric: dict[MetricKey, list[JudgedResult]] = {}
     judged, unjudged, repeated = set[str](), set[str](), 0
     for case in run.cases:
         results = case.results()
@@ -37,7 +43,7 @@ def population_of(run: SavedRun) -> Population:
             else:
                 judged.add(result_id)
                 entry = JudgedResult(result_id, case, step, result, status == "passed")
-                by_metric.setdefault(metric_name(result.name), []).append(entry)
+                by_metric.setdefault(metric_key(case, step, result), []).append(entry)
     return Population(by_metric, repeated, unjudged - judged)
 
 

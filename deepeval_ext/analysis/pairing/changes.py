@@ -4,42 +4,46 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase
 from deepeval_ext.analysis.pairing.direction import HIGHER, shared_direction
-from deepeval_ext.analysis.pairing.matching import unpaired
-from deepeval_ext.analysis.pairing.pooling import UNNAMED, PooledResult, pair_pooled
+from deepeval_ext.analysis.pairing.pooling import PooledResult, ResultPair, pair_pooled, pool_results
 from deepeval_ext.analysis.pairing.t_test import MeanChange, paired_change
+from deepeval_ext.results.identity import UNNAMED, MetricKey, RepeatedCase
+from deepeval_ext.results.matching import unpaired
 
 ALPHA = 0.025
 
 Movement = Literal["regressed", "errored", "incomplete", "fixed", "unchanged"]
-ResultPair = tuple[PooledResult, PooledResult]
 MetricPairs = list[list[ResultPair]]
-"""One metric's paired checks, case by case."""
+"""One metric's paired results, case by case."""
 
 
 class CasePair:
     """One case on both sides."""
 
-    __slots__ = ("after", "before", "checks", "errors", "flipped", "lost", "movement")
+    __slots__ = ("after", "before", "errors", "flipped", "lost", "movement", "results")
 
     def __init__(self, before: RepeatedCase, after: RepeatedCase) -> None:
         self.before, self.after = before, after
-        self.checks = pair_pooled(before.checks, after.checks)
+        earlier = pool_results(before)
+        self.results = pair_pooled(earlier, pool_results(after))
         errors_now = sum(case.is_error for case in after.repeats)
         self.errors = max(sum(case.is_error for case in before.repeats), errors_now)
         # The metrics that a crash kept from running count as that error, and not as lost.
-        has_lost = len(self.checks) < len(before.checks) and not errors_now
-        self.lost = unpaired(before.checks, [], self.checks)[0] if has_lost else []
+        has_lost = len(self.results) < len(earlier) and not errors_now
+        self.lost = unpaired(earlier, [], self.results)[0] if has_lost else []
         self.flipped = [
             (old, new)
-            for old, new in self.checks
+            for old, new in self.results
             if old.passed != new.passed and old.passed is not None and new.passed is not None
         ]
         self.movement = self._movement()
 
+    @property
+    def is_reworded(self) -> bool:
+        return self.before.input != self.after.input
+
     def _movement(self) -> Movement:
-        if self.flipped and any(has_fallen(*checks) for checks in self.flipped):
+        if self.flipped and any(has_fallen(*results) for results in self.flipped):
             return "regressed"
         return "errored" if self.errors else "incomplete" if self.lost else "fixed" if self.flipped else "unchanged"
 
@@ -48,19 +52,19 @@ def has_fallen(old: PooledResult, new: PooledResult) -> bool:
     return (new.passed or 0) < (old.passed or 0)
 
 
-def by_metric(pairs: list[CasePair]) -> tuple[dict[str, MetricPairs], dict[str, MetricPairs]]:
+def by_metric(pairs: list[CasePair]) -> tuple[dict[MetricKey, MetricPairs], dict[MetricKey, MetricPairs]]:
     """Every metric that the pairs share, and those of them that gate."""
-    gating: dict[str, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
-    shown: dict[str, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
+    gating: dict[MetricKey, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
+    shown: dict[MetricKey, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
     for pair in pairs:
         flaky = pair.after.first.flaky
-        for checks in pair.checks:
-            old, new = checks
+        for results in pair.results:
+            old, new = results
             unjudged = old.first.threshold is None or new.first.threshold is None
             table = shown if flaky or new.first.flaky or unjudged else gating
-            table[old.name if new.name in UNNAMED else new.name].setdefault(pair, []).append(checks)
-    metrics = {name: list(cases.values()) for name, cases in (shown | gating).items()}
-    return metrics, {name: metrics[name] for name in gating}
+            table[old.key if new.key.name in UNNAMED else new.key].setdefault(pair, []).append(results)
+    metrics = {key: list(cases.values()) for key, cases in (shown | gating).items()}
+    return metrics, {key: metrics[key] for key in gating}
 
 
 class PairedTests(NamedTuple):
@@ -76,9 +80,10 @@ class PairedTests(NamedTuple):
 
 
 def paired_tests(cases: MetricPairs, alpha: float) -> PairedTests:
-    checks = [pair for case in cases for pair in case]
+    results = [pair for case in cases for pair in case]
     direction = shared_direction(
-        [result for old, _ in checks for result in old.results], [result for _, new in checks for result in new.results]
+        [result for old, _ in results for result in old.results],
+        [result for _, new in results for result in new.results],
     )
     scores = case_means(cases, lambda old, new: (old.score, new.score))
     passes = case_means(cases, lambda old, new: (old.passed, new.passed))
@@ -92,12 +97,12 @@ def paired_tests(cases: MetricPairs, alpha: float) -> PairedTests:
 def case_means(
     cases: MetricPairs, values: Callable[[PooledResult, PooledResult], tuple[float | None, float | None]]
 ) -> list[tuple[float, float]]:
-    """One value before and after for each case, from those of its checks that have both."""
+    """One value before and after for each case, from those of its results that have both."""
     means = []
     for case in cases:
         before = after = count = 0.0
-        for checks in case:
-            old, new = values(*checks)
+        for results in case:
+            old, new = values(*results)
             if old is not None and new is not None:
                 before, after, count = before + old, after + new, count + 1
         if count:

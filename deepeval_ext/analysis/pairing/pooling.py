@@ -4,111 +4,72 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from statistics import fmean
 
-from deepeval_ext.analysis.pairing.matching import Clue, Strength, match, unpaired
 from deepeval_ext.results.case import MetricResult, SavedCase
-from deepeval_ext.results.result_ids import SETTINGS, metric_name, spans_by_result
+from deepeval_ext.results.identity import RepeatedCase, metric_key, pair_results
+from deepeval_ext.results.matching import unpaired
+from deepeval_ext.results.result_ids import spans_by_result
 
-UNNAMED = frozenset({"Base Metric", "Base Conversational Metric", "Base Multimodal Metric"})
 _VERDICTS = {"passed": 1.0, "failed": 0.0}
 
 
 class PooledResult:
-    __slots__ = ("first", "is_stock", "name", "passed", "repeats_differ", "results", "score", "step")
+    __slots__ = ("first", "key", "passed", "results", "score", "scores_differ", "step", "verdicts_differ")
 
-    def __init__(self, step: str, result: MetricResult, is_stock: bool) -> None:
+    def __init__(self, case: SavedCase, step: str, result: MetricResult) -> None:
         self.step = step
-        self.name = metric_name(result.name)
-        self.is_stock = is_stock
+        self.key = metric_key(case, step, result)
         self.first = result
         self.results = [result]
-        self.repeats_differ = False  # whether its repeats disagree
         # The share of verdicts that passed, and the mean score. An error is neither a verdict nor a score.
         self.passed = _VERDICTS.get(result.status)
         self.score = result.score if result.error is None else None
+        self.verdicts_differ = self.scores_differ = False  # between repeats
 
     def extend(self, others: Iterable["PooledResult"]) -> None:
-        self.results = [result for check in (self, *others) for result in check.results]
+        self.results = [result for each in (self, *others) for result in each.results]
         self.passed = _mean(_VERDICTS.get(result.status) for result in self.results)
         self.score = _mean(result.score for result in self.results if result.error is None)
 
-    @property
-    def subject(self) -> str | None:
-        """What the metric looks for, in a form that can be compared. A stock file does not say."""
-        return self._describe(without=SETTINGS)
 
-    @property
-    def configuration(self) -> str | None:
-        return self._describe(without=frozenset())
-
-    def _describe(self, without: frozenset[str]) -> str | None:
-        params = self.first.params
-        if self.is_stock and not params:
-            return None
-        return repr(sorted(item for item in params.items() if item[0] not in without))
+ResultPair = tuple[PooledResult, PooledResult]
 
 
-def pool_results(repeats: list[SavedCase], is_stock: bool) -> list[PooledResult]:
-    """The checks of one case, each holding the results of all its repeats."""
-    checks = _checks_of_one(repeats[0], is_stock)
-    if len(repeats) == 1:
-        return checks
+def pool_results(case: RepeatedCase) -> list[PooledResult]:
+    pooled = _pool_steps(case.first)
     again: dict[PooledResult, list[PooledResult]] = {}
-    for case in repeats[1:]:
-        theirs = _checks_of_one(case, is_stock)
-        pairs = pair_pooled(checks, theirs)
-        for check, repeat in pairs:
-            again.setdefault(check, []).append(repeat)
-        checks += unpaired(checks, theirs, pairs)[1]
-    for check, others in again.items():
-        check.repeats_differ = len({(each.passed, each.score) for each in (check, *others)} - {(None, None)}) > 1
-        check.extend(others)
-    return checks
+    for repeat in case.repeats[1:]:
+        theirs = _pool_steps(repeat)
+        pairs = pair_pooled(pooled, theirs)
+        for first, other in pairs:
+            again.setdefault(first, []).append(other)
+        pooled += unpaired(pooled, theirs, pairs)[1]
+    for first, others in again.items():
+        first.verdicts_differ = len({each.passed for each in (first, *others)} - {None}) > 1
+        first.scores_differ = len({each.score for each in (first, *others)} - {None}) > 1
+        first.extend(others)
+    return pooled
 
 
-def _checks_of_one(case: SavedCase, is_stock: bool) -> list[PooledResult]:
-    checks = [PooledResult(step, result, is_stock) for step, result in case.results()]
+def _pool_steps(case: SavedCase) -> list[PooledResult]:
+    """An agent may take a step any number of times, so all the results of one step's metric are pooled."""
+    results = [PooledResult(case, step, result) for step, result in case.results()]
     if case.trace is None:
-        return checks
-    # An agent may take a step any number of times, so all the results of one step's metric are one check.
+        return results
     spans = spans_by_result(case)
     steps: dict[Hashable, list[PooledResult]] = {}
     seen = Counter[Hashable]()
-    for check in checks:
-        metric, span = (check.step, check.name, check.configuration), id(spans.get(id(check.first)))
+    for each in results:
+        metric, span = (each.key, repr(each.first.params)), id(spans.get(id(each.first)))
         seen[metric, span] += 1  # metrics that look alike on one span, as stock's unnamed ones do, stay apart
-        steps.setdefault((metric, seen[metric, span]), []).append(check)
+        steps.setdefault((metric, seen[metric, span]), []).append(each)
     for first, *others in steps.values():
         if others:
             first.extend(others)
     return [first for first, *_ in steps.values()]
 
 
-_CLUES: list[Clue[PooledResult]] = [
-    Clue(lambda check: check.step, Strength.IDENTITY),
-    Clue(lambda check: None if check.name in UNNAMED else check.name, Strength.IDENTITY),
-    Clue(lambda check: check.name),
-    Clue(lambda check: check.subject),
-    Clue(lambda check: check.configuration),
-    # These two are all that a stock file has beside the order, and either may have been changed since.
-    Clue(lambda check: (check.first.evaluation_model,), Strength.WHOLE),
-    Clue(lambda check: (check.first.threshold,), Strength.WHOLE),
-]
-
-
-def pair_pooled(before: list[PooledResult], after: list[PooledResult]) -> list[tuple[PooledResult, PooledResult]]:
-    in_order = list(zip(before, after, strict=False))
-    if len(before) == len(after) and all(_is_same(old, new) for old, new in in_order):
-        return in_order
-    return match(before, after, _CLUES)
-
-
-def _is_same(old: PooledResult, new: PooledResult) -> bool:
-    was, now = old.first, new.first
-    return (
-        (old.step, old.name) == (new.step, new.name)
-        and (was.threshold, was.evaluation_model) == (now.threshold, now.evaluation_model)
-        and was.params == now.params
-    )
+def pair_pooled(before: list[PooledResult], after: list[PooledResult]) -> list[ResultPair]:
+    return pair_results(before, after, lambda each: (each.step, each.first))
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase
-from deepeval_ext.analysis.pairing.matching import unpaired
-from deepeval_ext.analysis.pairing.pairs import pair_cases
+from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.identity import RepeatedCase, pair_cases
+from deepeval_ext.results.matching import unpaired
 from deepeval_ext.results.named_values import NamedValues, narrowed, varying
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.saved_object import as_text
@@ -28,17 +28,13 @@ class Group:
 
 def keys_of(runs: CasesByRun) -> list[str]:
     """The keys that some case has."""
-    keys: dict[tuple[str, str | None], None] = {("run", None): None}
+    keys: set[tuple[str, str | None]] = {("run", None)}
     for case in (case for cases in runs.values() for case in cases):
-        first = case.first
-        if first.tags:
-            keys["tag", None] = None
-        for name in first.metadata or ():
-            keys["metadata", name] = None
-        for name, _ in case.hyperparameters:
-            keys["hyperparameters", name] = None
-        for name in (first.first_test and first.first_test.params) or ():
-            keys["pytest", name] = None
+        keys.update(("hyperparameters", name) for name, _ in case.hyperparameters)
+        for repeat in case.repeats:
+            keys.update([("tag", None)] if repeat.tags else ())
+            keys.update(("metadata", name) for name in repeat.metadata or ())
+            keys.update(("pytest", name) for name in repeat.test_params)
     return sorted(kind if name is None else f"{kind}.{name}" for kind, name in keys)
 
 
@@ -47,8 +43,8 @@ def keys_worth_grouping_by(runs: CasesByRun, most_values: int) -> list[str]:
 
     def parts_them(key: str) -> bool:
         values: set[str | None] = set()
-        for _, _, found in _with_values(runs, key):
-            values.update(found)
+        for _, _, value in _with_values(runs, key):
+            values.add(value)
             if len(values) > most_values:
                 return False
         return len(values) > 1
@@ -61,18 +57,26 @@ def split_into_groups(runs: CasesByRun, key: str | None) -> list[Group]:
     found: dict[str | None, dict[NamedValues, dict[str, list[RepeatedCase]]]] = {}
     if key == "run":  # a run with no cases is still one of those that were asked about
         found = {name: {} if cases else {(): {name: []}} for name, cases in runs.items()}
-    for run, case, values in _with_values(runs, key):
-        for value in values:
-            found.setdefault(value, {}).setdefault(case.hyperparameters, {}).setdefault(run, []).append(case)
+    for run, case, value in _with_values(runs, key):
+        found.setdefault(value, {}).setdefault(case.hyperparameters, {}).setdefault(run, []).append(case)
     ordered = sorted(found, key=lambda value: value is None)
     return [each for value in ordered for each in _groups_of(value, found[value])]
 
 
-def _with_values(runs: CasesByRun, key: str | None) -> Iterator[tuple[str, RepeatedCase, list[str | None]]]:
+def _with_values(runs: CasesByRun, key: str | None) -> Iterator[tuple[str, RepeatedCase, str | None]]:
+    """Each case with each of its values. Repeats that differ in the value are parted."""
     kind, _, name = (key or "").partition(".")
     for run, cases in runs.items():
         for case in cases:
-            yield run, case, [run] if key == "run" else _values(case, kind, name) or [None]
+            if key in (None, "run") or kind == "hyperparameters":
+                yield run, case, run if key == "run" else key and dict(case.hyperparameters).get(name)
+                continue
+            parts: dict[str | None, list[SavedCase]] = {}
+            for repeat in case.repeats:
+                for value in _values(repeat, kind, name) or [None]:
+                    parts.setdefault(value, []).append(repeat)
+            for value, repeats in parts.items():
+                yield run, case if len(repeats) == len(case.repeats) else case.with_repeats(repeats), value
 
 
 def _groups_of(value: str | None, parts: dict[NamedValues, dict[str, list[RepeatedCase]]]) -> Iterator[Group]:
@@ -84,20 +88,19 @@ def _groups_of(value: str | None, parts: dict[NamedValues, dict[str, list[Repeat
         yield Group(value, narrowed(hyperparameters, names), first, frozenset(runs))
 
 
-def _values(case: RepeatedCase, kind: str, name: str) -> list[str | None]:
+def _values(case: SavedCase, kind: str, name: str) -> list[str | None]:
     if kind == "tag" and not name:
-        return list(dict.fromkeys(case.first.tags or ()))
+        return list(dict.fromkeys(case.tags or ()))
     if kind == "metadata":
-        value = (case.first.metadata or {}).get(name)
+        value = (case.metadata or {}).get(name)
         return list(dict.fromkeys(map(as_text, [] if value is None else value if isinstance(value, list) else [value])))
-    hyperparameters = case.hyperparameters if kind == "hyperparameters" else case.parameters if kind == "pytest" else ()
-    return [value for known, value in hyperparameters if known == name]
+    return [as_text(case.test_params[name])] if kind == "pytest" and name in case.test_params else []
 
 
 def _as_repeats(earlier: list[RepeatedCase], later: list[RepeatedCase]) -> list[RepeatedCase]:
     """A case that two runs measured alike is one case measured twice, and no more evidence than a repeat."""
     pairs = pair_cases(earlier, later)
-    joined = {old: RepeatedCase(old.repeats + new.repeats, old.hyperparameters, old.is_stock) for old, new in pairs}
+    joined = {old: old.with_repeats(old.repeats + new.repeats) for old, new in pairs}
     return [joined.get(case, case) for case in earlier] + unpaired(earlier, later, pairs)[1]
 
 

@@ -1,12 +1,8 @@
-"""Runs over time: which of them left out part of the suite, and what changed from one to the next."""
+"""Runs over time: which of them are subsets, and what changed from one to the next."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import accumulate
-from operator import or_
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase, group_repeats
 from deepeval_ext.analysis.summaries.groups import split_into_groups
 from deepeval_ext.analysis.summaries.totals import (
     MetricSummary,
@@ -16,22 +12,9 @@ from deepeval_ext.analysis.summaries.totals import (
     totals_of_cases,
     verdict_of,
 )
+from deepeval_ext.results.identity import group_repeats, is_subset
 from deepeval_ext.results.named_values import NamedValues, ValuesByName, differences, hyperparameters_of
 from deepeval_ext.results.run import RunInfo, SavedRun
-
-Coverage = Counter[Hashable]
-"""How many cases a run has of each input, or of each name where they have none. Far cheaper than pairing."""
-_MOST_DELETED = 0.1
-
-
-def coverage(cases: list[RepeatedCase]) -> Coverage:
-    return Counter(case.input or case.name for case in cases)
-
-
-def is_subset(cases: Coverage, earlier: Coverage, later: Coverage) -> bool:
-    """Whether a run left out cases that were there before and after it. One that only lacks new cases did not."""
-    had, has = earlier & later, cases & later
-    return has < had or 2 * has.total() < had.total()
 
 
 @dataclass
@@ -44,18 +27,17 @@ class TrendPoint:
     verdict: RunVerdict
     failed_tests: int
     cost: float | None
-    coverage: Coverage
+    cases: int
     hyperparameters: ValuesByName
     variants: list[tuple[NamedValues, Totals, list[MetricSummary]]]
     is_subset: bool = False
     changes: dict[tuple[str, str], tuple[list[str | None], list[str | None]]] = field(default_factory=dict)
     """Since the last whole run, by kind and name: a "hyperparameter", or a metric's "judge" or "threshold"."""
-    cases_before: int | None = None
-    """How many cases the last whole run had."""
 
 
 def point_of(file: str, run: SavedRun) -> TrendPoint:
     cases = group_repeats(run)
+    groups = split_into_groups({"": cases}, None)
     return TrendPoint(
         file=file,
         identifier=run.identifier,
@@ -63,28 +45,20 @@ def point_of(file: str, run: SavedRun) -> TrendPoint:
         verdict=verdict_of(run),
         failed_tests=len(run.failed_tests),
         cost=run.cost,
-        coverage=coverage(cases),
+        cases=len(cases),
         hyperparameters=hyperparameters_of(run),
-        variants=[
-            (each.hyperparameters, totals_of_cases(each.cases), summarise(each.cases))
-            for each in split_into_groups({"": cases}, None)
-        ],
+        variants=[(group.hyperparameters, totals_of_cases(group.cases), summarise(group.cases)) for group in groups],
     )
 
 
 def mark_changes(points: Iterable[TrendPoint]) -> list[TrendPoint]:
     """The points, oldest first, each marked with what sets it apart from the last whole run before it."""
     points = list(points)
-    # For each run, the cases that any run after it has.
-    afterwards = [*accumulate((point.coverage for point in reversed(points)), or_, initial=Coverage())][-2::-1]
+    selections = [point.info.selection for point in points if point.verdict != "interrupted"]
     whole: TrendPoint | None = None
-    for point, later in zip(points, afterwards, strict=True):
+    for point in points:
+        point.is_subset = is_subset(point.info.selection, selections)
         if whole:
-            cases, earlier = point.coverage, whole.coverage
-            # Where no later run has the cases again, only their number tells a subset from a deletion.
-            lacks_many = cases.keys() < earlier.keys() and len(cases) < (1 - _MOST_DELETED) * len(earlier)
-            point.is_subset = lacks_many or is_subset(cases, earlier, later)
-            point.cases_before = earlier.total()
             _note_changes(whole, point)
         if not point.is_subset and point.verdict != "interrupted":
             whole = point
@@ -92,18 +66,18 @@ def mark_changes(points: Iterable[TrendPoint]) -> list[TrendPoint]:
 
 
 def _note_changes(before: TrendPoint, after: TrendPoint) -> None:
-    (old_judges, old_thresholds), (judges, thresholds) = _judging(before), _judging(after)
+    (old_judges, old_thresholds), (judges, thresholds) = _judges_and_thresholds(before), _judges_and_thresholds(after)
     for kind, old, new in [("judge", old_judges, judges), ("threshold", old_thresholds, thresholds)]:
         changed = differences(old, new).items()
         after.changes |= {(kind, name): values for name, values in changed if old.get(name) and new.get(name)}
-    if after.coverage:  # a run that crashed before its first case may not have noted any
+    if after.cases:  # a run that crashed before its first case may not have noted any
         changed = differences(before.hyperparameters, after.hyperparameters).items()
         after.changes = {("hyperparameter", name): values for name, values in changed} | after.changes
 
 
-def _judging(point: TrendPoint) -> tuple[ValuesByName, ValuesByName]:
+def _judges_and_thresholds(point: TrendPoint) -> tuple[ValuesByName, ValuesByName]:
     metrics = [metric for _, _, metrics in point.variants for metric in metrics]
     return (
-        {metric.name: [*metric.judges] for metric in metrics},
-        {metric.name: [f"{threshold:g}" for threshold in metric.thresholds] for metric in metrics},
+        {metric.key.title: [*metric.judges] for metric in metrics},
+        {metric.key.title: [f"{threshold:g}" for threshold in metric.thresholds] for metric in metrics},
     )

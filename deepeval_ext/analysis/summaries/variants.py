@@ -1,16 +1,13 @@
 """Groups that share their cases are variants. Each is set against the first of them, with the gate's paired test."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import reduce
-from operator import and_
 from typing import Literal
 
-from deepeval_ext.analysis.pairing.cases import RepeatedCase
 from deepeval_ext.analysis.pairing.changes import ALPHA, CasePair, PairedTests, by_metric, paired_tests
-from deepeval_ext.analysis.pairing.pairs import Pairs, pair_cases, split_id
 from deepeval_ext.analysis.summaries.groups import CasesByRun, Group, keys_of, split_into_groups
+from deepeval_ext.results.identity import MetricKey, Pairs, RepeatedCase, pair_cases
 
 PairMaker = Callable[[RepeatedCase, RepeatedCase], CasePair]
 Standing = Literal["better", "worse", "cannot tell"]
@@ -20,11 +17,11 @@ Standing = Literal["better", "worse", "cannot tell"]
 class Variant:
     against: Group
     pairs: list[CasePair]
-    tests: dict[str, PairedTests]
+    tests: dict[MetricKey, PairedTests]
     alpha: float
     """The limit of each test, on each side."""
 
-    def standing_in(self, metric: str) -> Standing:
+    def standing_in(self, metric: MetricKey) -> Standing:
         direction, score, pass_rate = self.tests[metric]
         changes = [change for change in (pass_rate, direction and score) if change]
         return _standing(
@@ -75,7 +72,7 @@ def _find_variants(groups: list[Group], key: str | None, pair: PairMaker) -> dic
     alpha = ALPHA / max(1, sum(len(shared) for shared, _ in metrics.values()))
     return {
         group: Variant(
-            first, pairs, {name: paired_tests(cases, alpha) for name, cases in metrics[group][0].items()}, alpha
+            first, pairs, {key: paired_tests(cases, alpha) for key, cases in metrics[group][0].items()}, alpha
         )
         for group, (first, pairs) in found.items()
     }
@@ -88,11 +85,12 @@ def _with_first_variant(groups: list[Group], key: str | None) -> Iterable[tuple[
     for group in groups if len(groups) > 1 else ():
         inputs = [case.input for case in group.cases]
         likeliest = [first for first, _ in Counter(filter(None, map(by_input.get, inputs))).most_common(1)]
-        for first in dict.fromkeys(filter(None, [by_value.get(group.value), *likeliest])):
+        by_name_alone = groups[:1] if names_variants and by_value else []
+        for first in dict.fromkeys(filter(None, [by_value.get(group.value), *likeliest, *by_name_alone])):
             if names_variants or first.value == group.value:
-                pairs = pair_cases(first.cases, group.cases, in_one_run=bool(first.runs & group.runs))
+                pairs = pair_cases(first.cases, group.cases, "variants" if first.runs & group.runs else "runs")
             else:
-                pairs = _certain_pairs(first.cases, group.cases)
+                pairs = _pair_slices(first.cases, group.cases)
             if pairs:
                 yield group, first, pairs
                 break
@@ -102,42 +100,11 @@ def _with_first_variant(groups: list[Group], key: str | None) -> Iterable[tuple[
                 by_input.setdefault(text, group)
 
 
-def _certain_pairs(before: list[RepeatedCase], after: list[RepeatedCase]) -> Pairs:
-    """A tag or a parameter may name a slice as well as a variant, so here nothing is paired by a guess.
-
-    Most cases of both groups must have one partner that asks the very same, and no case may be in both.
-    """
-    inputs, least = {case.input for case in before}, max(len(before), len(after)) / 2
-    if sum(case.input in inputs for case in after) <= least or _overlap(before, after):
+def _pair_slices(before: list[RepeatedCase], after: list[RepeatedCase]) -> Pairs:
+    """Groups by a tag or a parameter are variants only if most cases of both pair, and no case is in both."""
+    inputs, half = {case.input for case in before}, max(len(before), len(after)) / 2
+    overlap = {id(case.first) for case in before}.intersection(id(case.first) for case in after)
+    if overlap or sum(case.input in inputs for case in after) <= half:
         return []
-    pairs = _alone_under(_question, before, after)
-    if len(pairs) <= least:
-        # Like questions are told apart by their tests, less what a whole group shares, which names the variant.
-        shared = {mark for side in (before, after) for mark in reduce(and_, (set(_marks(case)) for case in side))}
-        pairs = _alone_under(lambda c: (*_question(c), *(m for m in _marks(c) if m not in shared)), before, after)
-    return pairs if len(pairs) > least else []
-
-
-def _overlap(before: list[RepeatedCase], after: list[RepeatedCase]) -> bool:
-    return not {id(case.first) for case in before}.isdisjoint(id(case.first) for case in after)
-
-
-def _question(case: RepeatedCase) -> tuple[Hashable, ...]:
-    asked = case.input or frozenset(check.subject for check in case.checks) - {None, "[]"}
-    return asked, case.expected, repr(case.first.context) if case.first.context else None, case.first.scenario
-
-
-def _marks(case: RepeatedCase) -> list[str | None]:
-    """Its test, and the parts of the ID of its parameters."""
-    return [case.test, *split_id(case.node_id or "")[1]]
-
-
-def _alone_under(
-    key: Callable[[RepeatedCase], tuple[Hashable, ...]], before: list[RepeatedCase], after: list[RepeatedCase]
-) -> Pairs:
-    """The pairs of cases that have a key to themselves. A key with nothing in it pairs none."""
-    sides: dict[tuple[Hashable, ...], tuple[list[RepeatedCase], list[RepeatedCase]]] = defaultdict(lambda: ([], []))
-    for side, cases in enumerate((before, after)):
-        for case in cases:
-            sides[key(case)][side].append(case)
-    return [(old[0], new[0]) for found, (old, new) in sides.items() if len(old) == len(new) == 1 and any(found)]
+    pairs = pair_cases(before, after, "slices")
+    return pairs if len(pairs) > half and (len(pairs) > 1 or before[0].input) else []

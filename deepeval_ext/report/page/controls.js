@@ -100,7 +100,7 @@ function filterBar() {
     select("change", worded("change", report.gate ? [...Object.keys(CHANGE_TONES), "unchanged"] : [])),
     select(
       "metric",
-      named([...report.metrics.map((metric) => metric.name), ...rows.flatMap((row) => row.before?.lost ?? [])]),
+      named([...report.metrics.map((metric) => metric.title), ...rows.flatMap((row) => row.before?.lost ?? [])]),
     ),
     select("tag", named(rows.flatMap((row) => row.case.tags ?? []))),
     select("group", []),

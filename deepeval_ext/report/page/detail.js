@@ -11,6 +11,7 @@ function baselineBlock({ before, case: testCase }) {
     t("against_baseline"),
     bullets("reasons", [
       ...(lines.length ? lines : [t("no_verdict_changed")]),
+      ...("input" in before ? [t("baseline_input", { input: before.input })] : []),
       ...(same ? [h("span.muted", null, t("same_output"))] : []),
     ]),
     !same && diff(before.answer, answerOf(testCase)),
@@ -48,6 +49,8 @@ function caseFacts({ case: testCase, run }) {
     ["pytest", testCase.pytest?.outcome],
     [t("duration"), testCase.run_duration ? duration(testCase.run_duration) : null],
     [t("cost"), testCase.evaluation_cost ? money(testCase.evaluation_cost) : null],
+    [t("token_cost"), testCase.token_cost == null ? null : money(testCase.token_cost)],
+    [t("completion_time"), testCase.completion_time == null ? null : duration(testCase.completion_time)],
     [t("marked"), testCase.flaky && t("flaky")],
     [t("tags"), !isEmpty(tags) && h("div.chips", null, tags)],
     [t("runs.hyperparameters"), chips(testCase.hyperparameters)],
@@ -60,8 +63,9 @@ function caseTexts(testCase) {
       "div.columns",
       null,
       field(t("scenario"), testCase.scenario),
-      testCase.input ? messageField(t("column.input"), testCase.input, testCase.last_input) : null,
-      messageField(t("column.actual_output"), testCase.actual_output, testCase.last_output),
+      field(t("user_description"), testCase.user_description),
+      testCase.input ? field(t("column.input"), testCase.input) : null,
+      outputField(testCase.actual_output),
       field(t("expected_output"), testCase.expected_output),
       field(t("expected_outcome"), testCase.expected_outcome),
     ),
@@ -78,13 +82,7 @@ function caseTexts(testCase) {
 function caseDetail(row) {
   const { case: testCase, results } = row;
   const [spans, repeats, test] = [testCase.trace ?? [], repeatsOf.get(row.number), testCase.pytest];
-  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span.other ?? {}])));
-  const sourceOf = (result) => {
-    const span = spanOf.get(result);
-    return span
-      ? { context: span.context, retrieval_context: span.retrievalContext, tools_called: span.toolsCalled }
-      : testCase;
-  };
+  const spanOf = new Map(spans.flatMap((span) => span.results.map((index) => [results[index], span])));
   return [
     row.change === "vanished" && problem(t("vanished_note")),
     testCase.error != null && problem(testCase.error),
@@ -97,7 +95,7 @@ function caseDetail(row) {
     results.length > 0 &&
       block(
         t("metrics"),
-        worstFirst(results).map((result) => resultCard(result, sourceOf(result))),
+        worstFirst(results).map((result) => resultCard(result, spanOf.get(result) ?? testCase)),
       ),
     otherFields({
       ...(test && { nodeId: test.node_id }),

@@ -21,7 +21,7 @@ function metricHeading(metric) {
     metric.lower_is_better && t("lower_is_better"),
   ];
   return twoLines(
-    button("link.name", narrowing({ metric: metric.name }), metric.name),
+    button("link.name", narrowing({ metric: metric.title }), metric.title),
     dotted([...about, ...metric.judges]),
   );
 }
@@ -48,14 +48,21 @@ function countPills(totals, filters, view, statuses = COUNTED) {
   );
 }
 
-function plainTable([{ metrics: groupTotals }], metrics, view) {
+function appFigures({ tokenCost, times }) {
+  return [
+    tokenCost != null && `${t("token_cost")} ${money(tokenCost)}`,
+    times.length > 0 && `${t("mean_completion_time")} ${duration(sum(times) / times.length)}`,
+  ];
+}
+
+function plainTable([{ whole, metrics: byMetric }], metrics, view) {
   const hasCost = metrics.some((metric) => metric.totals.cost != null);
   const cells = (metric) => {
-    const totals = groupTotals.get(metric.name) ?? new Totals();
+    const totals = byMetric.get(metric.title) ?? new Totals();
     return [
       metricHeading(metric),
       rateBar(totals),
-      countPills(totals, { metric: metric.name }, view),
+      countPills(totals, { metric: metric.title }, view),
       figure(totals.mean),
       ...(hasCost ? [totals.cost == null ? NOTHING : money(totals.cost)] : []),
       totals.scored.length ? histogram(totals.scored, metric) : NOTHING,
@@ -69,34 +76,36 @@ function plainTable([{ metrics: groupTotals }], metrics, view) {
     ...(hasCost ? [t("cost")] : []),
     t("scores"),
   ];
-  return table("figures", headings, metrics.map(cells));
+  const app = dotted(appFigures(whole));
+  return [table("figures", headings, metrics.map(cells)), app && h("p.legend", null, app)];
 }
 
 /** One group's figures for one metric or, with none, for its cases as a whole. */
 function groupCell({ group, whole, metrics }, metric, view) {
-  const totals = metric ? metrics.get(metric.name) : whole;
+  const totals = metric ? metrics.get(metric.title) : whole;
   if (!totals?.cases) return NOTHING;
   const about = [
     t("count.cases", { n: totals.cases }),
     totals.mean != null && t("mean", { value: figure(totals.mean) }),
-    totals.cost != null && money(totals.cost),
+    totals.cost != null && `${t("cost")} ${money(totals.cost)}`,
+    ...appFigures(totals),
   ];
-  const filters = { group: view.grouping.groups.indexOf(group) + 1, ...(metric && { metric: metric.name }) };
-  const shift = !view.isFiltered && metric && group.variant?.shifts.find((each) => each.metric === metric.name);
+  const filters = { group: view.grouping.groups.indexOf(group) + 1, ...(metric && { metric: metric.title }) };
+  const tests = !view.isFiltered && metric && group.variant?.tests.find((each) => each.metric === metric.title);
   return h(
     "div.cell",
     null,
     rateBar(totals),
     fill(countPills(totals, filters, view, COUNTED.slice(1)), null, [h("span.muted.small", null, dotted(about))]),
-    shift
+    tests
       ? h(
           "div.shift.small",
           null,
-          variantPill(shift.standing),
+          variantPill(tests.standing),
           h(
             "div",
             null,
-            said(shift.difference).map((line) => h("div", null, line)),
+            said(tests.difference).map((line) => h("div", null, line)),
           ),
         )
       : null,
@@ -105,7 +114,7 @@ function groupCell({ group, whole, metrics }, metric, view) {
 
 function groupsTable(groupTotals, metrics, view) {
   const byMetric = [{ text: t("all_metrics"), content: h("strong", null, t("all_metrics")) }].concat(
-    metrics.map((metric) => ({ metric, text: metric.name, content: metricHeading(metric) })),
+    metrics.map((metric) => ({ metric, text: metric.title, content: metricHeading(metric) })),
   );
   const byGroup = groupTotals.map((totals) => ({ totals, text: said(totals.group.name), content: groupHeading(totals, view) }));
   const areVariants =
@@ -127,7 +136,7 @@ function metricsCard(view) {
   const { grouping } = view;
   const groupTotals = grouping.groups.map((group) => totalsOfGroup(group, view));
   const metrics = report.metrics.filter(
-    (metric) => !view.isByResult || groupTotals.some((totals) => totals.metrics.has(metric.name)),
+    (metric) => !view.isByResult || groupTotals.some((totals) => totals.metrics.has(metric.title)),
   );
   const texts = grouping.texts && said(grouping.texts);
   const legend = [

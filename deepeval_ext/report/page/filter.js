@@ -41,9 +41,10 @@ function viewOf(state) {
   // Beside a metric or a param, a status or a change is that of its result: "failed" and "Tone" is where Tone failed.
   const isByResult = Boolean(metric || param);
   const isChosen = (result) =>
-    (!metric || result.name === metric) && (!param || paramsOf(result).some((text) => params.has(text)));
+    (!metric || metricOf(result) === metric) && (!param || paramsOf(result).some((text) => params.has(text)));
   const flips = isByResult && (change === "regressed" || change === "fixed");
-  const hasStatus = (item) => !status || (status === "nothing_judged" ? judgedNothing(item) : item.status === status);
+  const hasStatus = (item) =>
+    !status || (status === "nothing_judged" ? judgedNothing(item) : statusesOf(item).includes(status));
   const isWanted = (result) => isChosen(result) && hasStatus(result) && (!flips || result.change === change);
   const fits = (row) => {
     if (metric && change === "incomplete") return Boolean(row.before?.lost?.includes(metric)) && hasStatus(row.case);

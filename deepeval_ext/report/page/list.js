@@ -4,15 +4,15 @@ const MOST_CHIPS = 4;
 const LONGEST_PREVIEW = 300;
 
 function questionOf(testCase) {
-  return testCase.turns?.find((turn) => turn.role === "user")?.content ?? testCase.last_input ?? testCase.input ?? "";
+  return testCase.turns?.find((turn) => turn.role === "user")?.content ?? testCase.input ?? "";
 }
 
 function answerOf(testCase) {
   const replies = testCase.turns?.filter((turn) => turn.role === "assistant").map((turn) => turn.content ?? "");
-  return replies ? replies.join("\n") : (testCase.last_output ?? testCase.actual_output ?? "");
+  return replies ? replies.join("\n") : (testCase.actual_output ?? "");
 }
 
-const titleOf = (row) => row.title || questionOf(row.case) || row.case.name || t("no_name");
+const titleOf = (row) => row.title || row.case.scenario || questionOf(row.case) || row.case.name || t("no_name");
 
 /** When there is no room, the name gives way before what tells the result from its namesakes does. */
 function resultChip(result, withStep = true) {
@@ -50,7 +50,7 @@ function variantChips(siblings, view) {
       (row) => view.leadingResult(row) ?? (view.isByResult ? row.results.filter(view.isChosen) : []),
     );
     const [worst] = worstFirst(results.length ? results : repeats.map((row) => row.case));
-    const outcome = results.length > 0 && ` ${view.state.metric ? "" : `${worst.name} `}${outcomeOf(worst)}`;
+    const outcome = results.length > 0 && ` ${view.state.metric ? "" : `${metricOf(worst)} `}${outcomeOf(worst)}`;
     return h(
       `span.pill.${worst.status}`,
       null,

@@ -40,17 +40,18 @@ function runFacts(run) {
     [t("duration"), run.duration ? duration(run.duration) : null],
     [t("cost"), run.cost == null ? t("not_recorded") : money(run.cost)],
     [t("runs.commit"), commitOf(run)],
+    [t("selection"), run.selection ? h("code", null, run.selection) : null],
     ["DeepEval", run.versions?.deepeval],
     [t("runs.hyperparameters"), settings(Object.entries(run.hyperparameters))],
   ]);
 }
 
-const casesPassed = (counts) => t("cases_passed", { passed: counts.passed ?? 0, n: sum(Object.values(counts)) });
+const casesPassed = (counts, n) => t("cases_passed", { passed: counts.passed ?? 0, n });
 
 function runsTable(runs) {
   const cells = (run) => [
     twoLines(h("strong", null, run.name), run.finished && moment(run.finished)),
-    twoLines(verdictPill(run.verdict), casesPassed(run.counts)),
+    twoLines(verdictPill(run.verdict), casesPassed(run.counts, run.cases)),
     run.cost == null ? NOTHING : money(run.cost),
     commitOf(run) ?? NOTHING,
     settings(Object.entries(run.hyperparameters)) ?? NOTHING,
@@ -61,12 +62,13 @@ function runsTable(runs) {
 
 function runCard({ runs, verdict }) {
   const counts = Object.fromEntries(COUNTED.map((status) => [status, sum(runs.map((run) => run.counts[status] ?? 0))]));
-  const [replaced, failedTests] = [
-    sum(runs.map((run) => run.superseded)),
-    sum(runs.map((run) => run.failed_tests.length)),
-  ];
+  const [cases, replaced, unstarted] = ["cases", "superseded", "unstarted"].map((key) =>
+    sum(runs.map((run) => run[key])),
+  );
+  const failedTests = sum(runs.map((run) => run.failed_tests.length));
   const about = [
-    casesPassed(counts),
+    casesPassed(counts, cases),
+    unstarted && t("cases_unstarted", { n: unstarted }),
     failedTests && t("tests_failed", { n: failedTests }),
     replaced && t("replaced_attempts", { n: replaced }),
   ];

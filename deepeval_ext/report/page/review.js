@@ -33,10 +33,10 @@ function progress() {
     const first = own.find((item) => !labelFor(item.id).human) ?? own[0];
     const done = t("review.progress", { done: own.filter((item) => isLabelled(item.id)).length, n: own.length });
     const element = button("chip", () => moveTo(items.indexOf(first)), h("strong", null, name), ` ${done}`);
-    return fill(element, { "aria-current": name === items[position]?.metric && "true" }, []);
+    return fill(element, { "aria-current": name === items[position]?.title && "true" }, []);
   };
   const download = fill(button("action", downloadLabels, t("review.download")), { id: "download" }, []);
-  return h("div.hero", null, h("div.chips", null, [...Map.groupBy(items, (item) => item.metric)].map(metric)), download);
+  return h("div.hero", null, h("div.chips", null, [...Map.groupBy(items, (item) => item.title)].map(metric)), download);
 }
 
 function question({ metric, step, asks }) {

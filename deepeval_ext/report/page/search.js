@@ -21,16 +21,7 @@ function searchText(row) {
   if (row.searchText === undefined) {
     const { case: it } = row;
     const written = [
-      [
-        row.title,
-        it.pytest?.name,
-        it.input,
-        it.actual_output,
-        it.last_input,
-        it.last_output,
-        it.expected_output,
-        it.error,
-      ],
+      [row.title, it.pytest?.name, it.input, it.actual_output, it.expected_output, it.error, it.user_description],
       [it.scenario, it.expected_outcome, it.tags, it.context, it.retrieval_context, it.other?.comments],
       it.turns?.map((turn) => [turn.content, turn.retrieval_context]),
       it.trace?.map((span) => [span.name, span.error, span.input, span.output]),

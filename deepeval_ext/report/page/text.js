@@ -61,17 +61,6 @@ function field(name, value, ...after) {
   return h("div.field", null, h("h4", null, name), box(value instanceof Node ? value : tree(value)), after);
 }
 
-/** An input or output. Of an agent's state, the last message, with the whole behind a fold. */
-function messageField(name, whole, last) {
-  if (whole === "") return field(name, h("span.muted", null, t("empty")));
-  return last == null
-    ? field(name, whole)
-    : field(
-        name,
-        last,
-        fold("more", t("whole_state"), () => box(tree(whole))),
-      );
-}
-
+const outputField = (value) => field(t("column.actual_output"), value === "" ? h("span.muted", null, t("empty")) : value);
 const otherFields = (other) => !isEmpty(other) && fold("more", t("other_fields"), () => box(tree(other)));
 const problem = (text) => h("div.problem", null, prose(text || t("no_cause")));

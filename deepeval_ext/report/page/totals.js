@@ -13,17 +13,27 @@ function wilson(rate, trials) {
 class Totals {
   counts = {};
   cost = null;
+  tokenCost = null;
+  times = [];
   nothingJudged = 0;
   scored = [];
+  #passed = 0;
+  #verdicts = 0;
   #cases = new Set();
   #trials = new Set();
 
   /** `item` is a case or a result. Those of one `owner` are not independent, and do not narrow the interval. */
-  add(item, owner) {
-    this.counts[item.status] = (this.counts[item.status] ?? 0) + 1;
+  add(item, owner, isInPassRate = true) {
+    for (const status of statusesOf(item)) this.counts[status] = (this.counts[status] ?? 0) + 1;
     this.#cases.add(owner);
-    if (item.status === "passed" || item.status === "failed") this.#trials.add(owner);
+    if (isInPassRate && (item.status === "passed" || item.status === "failed")) {
+      this.#trials.add(owner);
+      this.#verdicts++;
+      if (item.status === "passed") this.#passed++;
+    }
     if (item.evaluation_cost != null) this.cost += item.evaluation_cost;
+    if (item.token_cost != null) this.tokenCost += item.token_cost;
+    if (item.completion_time != null) this.times.push(item.completion_time);
     if (item.score != null && item.error == null) this.scored.push(item);
     if (judgedNothing(item)) this.nothingJudged++;
   }
@@ -33,12 +43,11 @@ class Totals {
   }
 
   get pass_rate() {
-    const { passed = 0, failed = 0 } = this.counts;
-    return this.#trials.size ? passed / (passed + failed) : null;
+    return this.#verdicts ? this.#passed / this.#verdicts : null;
   }
 
   get interval() {
-    return this.#trials.size ? wilson(this.pass_rate, this.#trials.size) : null;
+    return this.#verdicts ? wilson(this.pass_rate, this.#trials.size) : null;
   }
 
   get mean() {
@@ -46,6 +55,9 @@ class Totals {
   }
 }
 
+const statusesOf = (item) => (item.also_errored ? [item.status, "errored"] : [item.status]);
+/** The row of figures that a result belongs to: its metric, with its step if it has one. */
+const metricOf = (result) => result.title ?? result.name;
 const judgedNothing = (result) => result.extra?.nothingJudged === true;
 
 /** A group's cases as a whole, and each of its metrics. */
@@ -53,10 +65,10 @@ function totalsOfGroup(group, { matching, isChosen }) {
   const [whole, metrics] = [new Totals(), new Map()];
   for (const repeats of group.cases) {
     for (const row of repeats.map((index) => rows[index]).filter((row) => matching.has(row))) {
-      whole.add(row.case, repeats);
+      whole.add(row.case, repeats, !row.case.flaky);
       for (const result of row.results.filter(isChosen)) {
-        if (!metrics.has(result.name)) metrics.set(result.name, new Totals());
-        metrics.get(result.name).add(result, repeats);
+        if (!metrics.has(metricOf(result))) metrics.set(metricOf(result), new Totals());
+        metrics.get(metricOf(result)).add(result, repeats);
       }
     }
   }

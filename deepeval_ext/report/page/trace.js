@@ -10,8 +10,9 @@ function hasTies(spans) {
 }
 
 const stepSides = (span) => [
-  messageField(t("column.input"), span.input, span.last_input),
-  messageField(t("column.actual_output"), span.output, span.last_output),
+  field(t("column.input"), span.input),
+  outputField(span.output),
+  ["expected_output", "context", "retrieval_context", "tools_called"].map((key) => field(t(key), span[key])),
 ];
 
 function traceBlock(spans, results) {

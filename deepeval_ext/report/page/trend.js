@@ -3,7 +3,7 @@
 const isPartial = (run) => run.is_subset || run.verdict === "interrupted";
 
 function partialPill(run) {
-  return run.is_subset && h("span.pill.errored", null, t("trend.subset", { n: run.cases, of: run.cases_before }));
+  return run.is_subset && h("span.pill.errored", null, t("trend.subset", run));
 }
 
 function changesIn(run, earlier) {
@@ -22,8 +22,11 @@ function changesIn(run, earlier) {
 function trendTable(runs) {
   const rate = ({ name, totals }) => {
     const share = totals.pass_rate == null ? NOTHING : percent(totals.pass_rate);
-    const { passed = 0, failed = 0, errored } = totals.counts;
-    const about = [t("state.share", { passed, n: passed + failed }), errored && t("count.errored", { n: errored })];
+    const { errored } = totals.counts;
+    const about = [
+      t("state.share", { passed: totals.passed, n: totals.verdicts }),
+      errored && t("count.errored", { n: errored }),
+    ];
     return twoLines([h("strong", null, share), name && ` ${name}`], dotted(about));
   };
   const row = (run, index) => ({
@@ -87,6 +90,12 @@ function trendChart(name, points, runs) {
     series("mean", ({ mean }) => (mean == null ? null : (mean - lowest) / (highest - lowest))),
     series("rate", (point) => point.pass_rate),
     runs.map(
+      (run, i) =>
+        run.is_subset &&
+        points[i]?.pass_rate != null &&
+        svg("circle", { class: "subset", cx: x(i), cy: y(points[i].pass_rate), r: slot < 8 ? 1.5 : 3 }),
+    ),
+    runs.map(
       (_, i) =>
         (runs.length - 1 - i) % every === 0 &&
         svg("text", { x: x(i), y: height - 4, "text-anchor": "middle" }, `#${i + 1}`),
@@ -110,7 +119,7 @@ function pointArea(run, index, point, readout, place) {
   const text = dotted([
     `#${index + 1} ${run.finished ? moment(run.finished) : run.name}`,
     run.verdict === "interrupted" && t("verdict.interrupted"),
-    run.is_subset && t("trend.subset", { n: run.cases, of: run.cases_before }),
+    run.is_subset && t("trend.subset", run),
     point?.pass_rate != null && `${t("pass_rate")} ${percent(point.pass_rate)}`,
     point?.mean != null && `${t("mean_score")} ${figure(point.mean)}`,
     ...changesIn(run, report.trend.slice(0, index)),
@@ -146,7 +155,7 @@ function trendSection(runs) {
   for (const [index, run] of [...runs.entries()].reverse()) {
     for (const variant of run.variants) {
       for (const metric of variant.metrics) {
-        const name = dotted([metric.name, variant.name]);
+        const name = dotted([metric.title, variant.name]);
         if (!series.has(name)) series.set(name, []);
         series.get(name)[index] = metric;
       }

@@ -6,7 +6,6 @@ from pathlib import Path
 from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, listing
-from deepeval_ext.report.messages import last_message
 from deepeval_ext.report.text import case_title
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.result_ids import subject_of
@@ -23,7 +22,7 @@ def document(agreement: Agreement, path: Path, run: SavedRun, words: Words) -> D
         blocks.append(Cell(words("interrupted"), "open"))
     for metric in (metric for metric in agreement.metrics if metric.labelled):
         lines = [words("agreement.fact", name=name, value=value) for name, value in facts(metric, words)]
-        blocks += [Items(words.quote(metric.name), lines), matrix(metric, words)]
+        blocks += [Items(words.quote(metric.key.title), lines), matrix(metric, words)]
         for heading, wrong in disagreements(metric, words):
             blocks += listing(heading, wrong, lambda each: _describe(each, words), words)
     return Document(Cell(words("agreement")), Items("", notes(agreement, words)), blocks)
@@ -68,13 +67,12 @@ def disagreements(metric: MetricAgreement, words: Words) -> list[tuple[str, list
 
 
 def subject(wrong: Disagreement, words: Words) -> str:
-    case, step = wrong.judged.case, wrong.judged.step
+    case, span = wrong.judged.case, wrong.judged.span
     sought = (f"{name}={as_text(value)}" for name, value in subject_of(wrong.judged.result.params).items())
-    which = words.join(words.quote(part, 80) for part in (step, *sought) if part)  # a case may have namesakes
+    which = words.join(words.quote(part, 80) for part in (wrong.judged.step, *sought) if part)  # it may have namesakes
     title = words.quote(case_title(case)) + (words("aside", text=which) if which else "")
-    if step or not (case.question and case.answer):  # the output is not the step's, or is in the title already
-        return title
-    return f"{title} → {words.quote(last_message(case.answer) or case.answer, 80)}"
+    output = span.answer if span else case.question and case.answer  # with no input, the title has the output
+    return f"{title} → {words.quote(output, 80)}" if output else title
 
 
 def grounds(wrong: Disagreement, words: Words) -> str:
@@ -98,7 +96,7 @@ def notes(agreement: Agreement, words: Words) -> list[str]:
         found.append(words("agreement.unmatched", n=len(rows), rows=named))
     if agreement.without_verdict:
         found.append(words("agreement.without_verdict", n=agreement.without_verdict))
-    if unlabelled := [words.quote(metric.name) for metric in agreement.metrics if not metric.labelled]:
+    if unlabelled := [words.quote(metric.key.title) for metric in agreement.metrics if not metric.labelled]:
         found.append(words("agreement.unlabelled", metrics=words.join(unlabelled)))
     if agreement.repeated:
         found.append(words("agreement.repeated", n=agreement.repeated))

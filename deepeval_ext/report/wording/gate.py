@@ -20,6 +20,7 @@ from deepeval_ext.report.wording import hyperparameters as hyperparameter_wordin
 from deepeval_ext.report.wording import runs
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.captions import captions
+from deepeval_ext.results.identity import includes
 from deepeval_ext.results.named_values import differences, hyperparameters_of
 
 _TONES: dict[str, Tone] = {"passed": "good", "ok": "good", "regressed": "bad", "not_gated": "quiet"}
@@ -36,6 +37,7 @@ def document(comparison: Comparison, baseline: Baseline, after: Path, words: Wor
         blocks.append(Items(words("notes"), found))
     for movement in ("regressed", "fixed", "incomplete"):
         blocks += listing(words(f"change.{movement}"), comparison.moved(movement), partial(_moved, words=words), words)
+    blocks += listing(words("reworded"), comparison.reworded, partial(_reworded, words=words), words)
     for change, cases in [("vanished", comparison.vanished), ("new", comparison.new)]:
         blocks += listing(words(f"change.{change}"), cases, lambda case: words.quote(case_title(case.first)), words)
     for side, run in comparison.runs.items():
@@ -55,7 +57,7 @@ def metrics_table(comparison: Comparison, words: Words) -> Table:
         scores = f"{score.before:.3f} → {score.after:.3f}" if score else figures.NOTHING
         rates = f"{figures.percent(rate.before)} → {figures.percent(rate.after)}" if rate else figures.NOTHING
         return [
-            Cell(words.quote(metric.name)),
+            Cell(words.quote(metric.key.title)),
             Cell(f"{metric.cases:,}"),
             Cell(f"{scores}\n{figures.score_change(score)}"),
             Cell(f"{rates}\n{figures.pass_rate_change(rate)}"),
@@ -97,14 +99,14 @@ def _regressions(metric: MetricChange, alpha: float, words: Words) -> Iterator[s
             "gate.evidence", p="p < 0.0001" if change.p < 0.0001 else f"p = {change.p:.2g}", limit=f"{alpha:.2g}"
         )
 
-    name = words.quote(metric.name)
+    name = words.quote(metric.key.title)
     if (score := metric.score) and metric.score_regressed:
         key = "gate.score_rose" if metric.direction == LOWER else "gate.score_fell"
         yield words(key, metric=name, by=f"{abs(score.difference):.3g}", evidence=evidence(score))
     if (rate := metric.pass_rate) and metric.pass_rate_regressed:
         yield words("gate.pass_rate_fell", metric=name, by=f"{-100 * rate.difference:.1f}", evidence=evidence(rate))
     if metric.broken_cases:
-        repeat, flag = words.escape("pytest --count 2"), words.quote(f"--noisy {shlex.quote(metric.name)}")
+        repeat, flag = words.escape("pytest --count 2"), words.quote(f"--noisy {shlex.quote(metric.key.title)}")
         yield words("gate.broken", metric=name, n=metric.broken_cases, repeat=repeat, flag=flag)
 
 
@@ -114,13 +116,19 @@ def notes(comparison: Comparison, baseline: Baseline, words: Words) -> list[str]
     found = [words(f"gate.passed_over_{reason}", file=words.quote(path.name)) for path, reason in passed_over]
     if len(found) > _MOST_PASSED_OVER:
         found = [words("gate.passed_over_many", n=len(found))]
+    old, now = (run.info.selection for run in comparison.runs.values())
+    if old and now and not (includes(old, now) and includes(now, old)):
+        before, after = (words.quote(each.arguments) or words("all_tests") for each in (old, now))
+        found.append(words("gate.selection", before=before, after=after))
+    if reworded := comparison.reworded:
+        found.append(words("gate.reworded", n=len(reworded)))
     changed = differences(*map(hyperparameters_of, comparison.runs.values()))
     found += [
         words("gate.hyperparameter", change=hyperparameter_wording.change(name, *changed[name], words))
         for name in changed
     ]
     for metric in comparison.metrics:
-        name = words.quote(metric.name)
+        name = words.quote(metric.key.title)
         for setting, values in metric.changed.items():
             before, after = (words.quote(json.dumps(value, ensure_ascii=False)) for value in values)
             found.append(words(f"gate.{setting}_changed", metric=name, before=before, after=after))
@@ -129,7 +137,7 @@ def notes(comparison: Comparison, baseline: Baseline, words: Words) -> list[str]
         elif metric.direction is None and metric.gates and metric.score and metric.score.difference:
             found.append(words("gate.no_direction", metric=name))
     if new := comparison.new_metrics:
-        names = words.join(words.quote(name, 60) for name in new[:MOST_ITEMS])
+        names = words.join(words.quote(key.title, 60) for key in new[:MOST_ITEMS])
         found.append(words("gate.new_metrics", n=len(new), metrics=names))
     return found
 
@@ -141,10 +149,10 @@ class Move(NamedTuple):
 
 
 def moves(pair: CasePair, words: Words) -> list[Move]:
-    """The checks of a case that flipped or vanished."""
-    caption = _captions(pair.after.checks, words) | (_captions(pair.before.checks, words) if pair.lost else {})
-    flips = [Move(caption[new], _state(old, words), _state(new, words)) for old, new in pair.flipped]
-    return flips + [Move(caption[old], _state(old, words), words("state.vanished")) for old in pair.lost]
+    """The results of a case that flipped or vanished."""
+    caption = captions_of([new for _, new in pair.results] + pair.lost)
+    flips = [Move(caption[new], state(old, words), state(new, words)) for old, new in pair.flipped]
+    return flips + [Move(caption[old], state(old, words), words("state.vanished")) for old in pair.lost]
 
 
 def _moved(pair: CasePair, words: Words) -> str:
@@ -153,15 +161,19 @@ def _moved(pair: CasePair, words: Words) -> str:
     return f"{words.quote(case_title(pair.after.first))} — {'; '.join(found[:_MOST_MOVES] + rest)}"
 
 
-def _captions(checks: list[PooledResult], words: Words) -> dict[PooledResult, str]:
-    names = [words("at", metric=check.name, step=check.step) if check.step else check.name for check in checks]
-    return dict(zip(checks, captions([(n, c.first.params) for n, c in zip(names, checks, strict=True)]), strict=True))
+def _reworded(pair: CasePair, words: Words) -> str:
+    return f"{words.quote(case_title(pair.before.first))} → {words.quote(pair.after.input, 80)}"
 
 
-def _state(check: PooledResult, words: Words) -> str:
-    if len(check.results) > 1 and check.passed is not None:
-        statuses = [result.status for result in check.results]
+def captions_of(results: list[PooledResult]) -> dict[PooledResult, str]:
+    named = [(each.key._replace(step=each.step).title, each.first.params) for each in results]
+    return dict(zip(results, captions(named), strict=True))
+
+
+def state(pooled: PooledResult, words: Words) -> str:
+    if len(pooled.results) > 1 and pooled.passed is not None:
+        statuses = [result.status for result in pooled.results]
         passed = statuses.count("passed")
         return words("state.share", passed=passed, n=passed + statuses.count("failed"))
-    status = words(f"status.{check.first.status}")
-    return status if check.score is None else f"{status} ({figures.number(check.score, check.first.threshold)})"
+    status = words(f"status.{pooled.first.status}")
+    return status if pooled.score is None else f"{status} ({figures.number(pooled.score, pooled.first.threshold)})"

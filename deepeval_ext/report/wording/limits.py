@@ -59,12 +59,14 @@ def _reasons(checked: LimitCheck, rows: list[list[Cell]], words: Words) -> list[
     ]
     if checked.run.info.status == "interrupted":
         found.append(words("interrupted"))
+    if (selection := checked.run.info.selection) and selection.arguments:
+        found.append(words("check.subset", selection=words.quote(selection.arguments)))
     if not checked.has_results:
         found.append(words("check.no_results"))
     found += runs.too_many_errors(checked.errors, checked.limits.errors, words)
     if checked.cost and checked.cost.unpriced:
         found.append(words("check.unpriced", n=checked.cost.unpriced))
-    counts = Counter("flaky" if case.flaky else case.status for case in checked.run.cases)
+    counts = Counter("flaky" if case.flaky else case.verdict for case in checked.run.cases)
     left_out = [words(f"count.{kind}", n=counts[kind]) for kind in ("flaky", "unjudged", "skipped") if counts[kind]]
     if left_out and checked.limits.pass_rate is not None:
         found.append(words("check.left_out", cases=words.join(left_out)))

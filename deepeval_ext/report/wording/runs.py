@@ -1,10 +1,9 @@
 """Runs in words: what went wrong in them outside their metrics' verdicts, and the list of them."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from deepeval_ext.analysis.summaries.totals import RunVerdict, verdict_of
+from deepeval_ext.analysis.summaries.totals import RunVerdict, count_cases, verdict_of
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
 from deepeval_ext.report.text import case_title
@@ -38,7 +37,9 @@ def errors(name: str, run: SavedRun, words: Words) -> list[Items]:
         return _with_error(case_title(case), case.first_error, words)
 
     errored = listing(_named(name, words("errored_cases"), words), run.errored_cases, describe, words)
-    return _failed_tests(name, run, words) + errored
+    heading = _named(name, words("unstarted_cases"), words)
+    unstarted = listing(heading, run.unstarted_test_cases, lambda case: words.quote(case_title(case)), words)
+    return _failed_tests(name, run, words) + errored + unstarted
 
 
 def _failed_tests(name: str, run: SavedRun, words: Words) -> list[Items]:
@@ -82,7 +83,7 @@ def document(runs: Iterable[tuple[Path, SavedRun]], words: Words) -> Document:
 
 
 def _row(path: Path, run: SavedRun, words: Words) -> dict[str, Cell]:
-    counts = Counter(case.status for case in run.cases)
+    counts = count_cases(run.cases)
     finished, git, cost = run.info.finished_at, run.info.git, run.cost
     return {
         "finished": Cell(f"{finished.astimezone():%Y-%m-%d %H:%M:%S}" if finished else ""),

@@ -3,14 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from deepeval_ext.analysis.pairing.pooling import PooledResult
 from deepeval_ext.analysis.summaries.groups import Group
-from deepeval_ext.analysis.summaries.totals import MetricSummary, Totals, summarise, totals_of_cases, verdict_of
+from deepeval_ext.analysis.summaries.totals import (
+    MetricSummary,
+    Totals,
+    disagreeing_repeats,
+    summarise,
+    totals_of_cases,
+    verdict_of,
+)
 from deepeval_ext.analysis.summaries.variants import Grouping, Standing, Variant
 from deepeval_ext.report import figures
-from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone
+from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
+from deepeval_ext.report.text import case_title
 from deepeval_ext.report.wording import runs as run_wording
+from deepeval_ext.report.wording.gate import captions_of, state
 from deepeval_ext.report.wording.hyperparameters import group_names
 from deepeval_ext.report.words import Words
+from deepeval_ext.results.identity import MetricKey, RepeatedCase
 from deepeval_ext.results.run import SavedRun
 
 MOST_GROUPS = 100
@@ -27,6 +38,7 @@ def document(grouping: Grouping, runs: Mapping[str, SavedRun], words: Words) -> 
         blocks.append(Cell(words("summary.more_groups", n=left_out)))
     if grouping.variants:
         blocks.append(Cell(legend(grouping, words), "quiet"))
+    blocks += _disagreeing_repeats(names, words)
     blocks += run_wording.errors_and_interruptions(
         {words.quote(name) if len(runs) > 1 else "": r for name, r in runs.items()}, words
     )
@@ -35,8 +47,23 @@ def document(grouping: Grouping, runs: Mapping[str, SavedRun], words: Words) -> 
     counts = Counter(case.status for run in runs.values() for case in run.cases)
     failed_tests = sum(len(run.failed_tests) for run in runs.values())
     reasons = [words("cases_passed", passed=counts["passed"], n=counts.total())]
+    if any(len(case.repeats) > 1 for group in grouping.groups for case in group.cases):
+        reasons[0] += words("aside", text=words("each_repeat_counted"))
+    unstarted = sum(len(run.unstarted_test_cases) for run in runs.values())
+    reasons += [words("cases_unstarted", n=unstarted)] if unstarted else []
     reasons += [words("tests_failed", n=failed_tests)] if failed_tests else []
     return Document(run_wording.headline(verdict_of(*runs.values()), words), Items("", reasons), blocks)
+
+
+def _disagreeing_repeats(names: dict[Group, str], words: Words) -> list[Items]:
+    def describe(item: tuple[str, RepeatedCase, list[PooledResult]]) -> str:
+        group, case, results = item
+        states = (f"{words.quote(caption, 100)} {state(each, words)}" for each, caption in captions_of(results).items())
+        aside = words("aside", text=words.quote(group)) if len(names) > 1 else ""
+        return f"{words.quote(case_title(case.first, case.name))}{aside} — {words('semicolon').join(states)}"
+
+    found = [(name, *item) for group, name in names.items() for item in disagreeing_repeats(group.cases).items()]
+    return listing(words("disagreeing_repeats"), found, describe, words)
 
 
 def names_of(grouping: Grouping, words: Words) -> dict[Group, str]:
@@ -71,7 +98,7 @@ def standings(grouping: Grouping, words: Words) -> list[str]:
 def _detail(variant: Variant, words: Words) -> str:
     parts = []
     for way in ("better", "worse"):
-        if metrics := [words.quote(name, 60) for name in variant.tests if variant.standing_in(name) == way]:
+        if metrics := [words.quote(key.title, 60) for key in variant.tests if variant.standing_in(key) == way]:
             parts.append(words(f"variants.{way}_in", metrics=words.join(metrics[:_MOST_METRICS_NAMED])))
     if errors := sum(pair.errors for pair in variant.pairs):
         parts.append(words("variants.errors", n=errors))
@@ -82,7 +109,7 @@ def standing(value: Standing, words: Words) -> Cell:
     return Cell(words(f"standing.{value.replace(' ', '_')}"), _TONES[value])
 
 
-def difference(variant: Variant, metric: str, words: Words) -> list[str]:
+def difference(variant: Variant, metric: MetricKey, words: Words) -> list[str]:
     """The change in pass rate and, where it says something else, that in mean score."""
     _, score, rate = variant.tests[metric]
     lines = [words("variants.points", change=figures.pass_rate_change(rate))] if rate else []
@@ -93,10 +120,11 @@ def difference(variant: Variant, metric: str, words: Words) -> list[str]:
 
 def _table(grouping: Grouping, names: dict[Group, str], words: Words) -> Table:
     headings = [f"{words.quote(grouping.key)} / {words('metric')}" if grouping.key else words("metric")]
-    headings += map(words, ("cases", "pass_rate", "mean_score", "cost", "variants.difference", "verdict", "notes"))
+    headings += map(words, ("cases", "pass_rate", "mean_score", "cost", "token_cost", "mean_completion_time"))
+    headings += map(words, ("variants.difference", "verdict", "notes"))
     rows = [row for group, name in names.items() for row in _rows(group, name, grouping.variants.get(group), words)]
     kept = [n for n in range(len(headings)) if any(row[n].text not in ("", figures.NOTHING) for row in rows)]
-    right = [kept.index(column) for column in (1, 3, 4) if column in kept]
+    right = [kept.index(column) for column in (1, 3, 4, 5, 6) if column in kept]
     return Table([headings[column] for column in kept], [[row[column] for column in kept] for row in rows], right)
 
 
@@ -105,20 +133,22 @@ def _rows(group: Group, name: str, variant: Variant | None, words: Words) -> Ite
 
     def row(title: Cell, totals: Totals, metric: MetricSummary | None) -> list[Cell]:
         against = [Cell(""), Cell("")]
-        if variant and metric and metric.name in variant.tests:
-            change = "\n".join(difference(variant, metric.name, words))
-            against = [Cell(change), standing(variant.standing_in(metric.name), words)]
+        if variant and metric and metric.key in variant.tests:
+            change = "\n".join(difference(variant, metric.key, words))
+            against = [Cell(change), standing(variant.standing_in(metric.key), words)]
         texts = [
             f"{totals.cases:,}",
             figures.rate(totals.pass_rate, totals.interval),
             figures.number(metric.mean) if metric else "",
+            figures.money(totals.cost),
+            "" if totals.token_cost is None else figures.money(totals.token_cost),
+            "" if totals.completion_time is None else words("time.s", s=figures.number(totals.completion_time)),
         ]
-        cost = figures.money(totals.cost)
-        return [title, *map(Cell, texts), Cell(cost), *against, Cell(_remarks(totals, metric, words), "open")]
+        return [title, *map(Cell, texts), *against, Cell(_remarks(totals, metric, words), "open")]
 
     yield row(Cell(words.quote(name), "strong"), totals_of_cases(group.cases), None)
     for metric in summarise(group.cases):
-        yield row(Cell(f"  {words.quote(metric.name)}"), metric.totals, metric)
+        yield row(Cell(f"  {words.quote(metric.key.title)}"), metric.totals, metric)
 
 
 def _remarks(totals: Totals, metric: MetricSummary | None, words: Words) -> str:

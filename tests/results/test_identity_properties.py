@@ -29,11 +29,13 @@ def draw_cases(dice, count):
 
     def draw():
         metrics = shared if dice.random() < 0.7 else dice.sample(METRICS, dice.randint(1, 3))
-        results = [result(dice.choice([0, 1]), **metric) for metric in metrics]
+        output = dice.choice("pq")
+        # As in a real check, one output always gets one score.
+        results = [result(random.Random(f"{output}{metric}").choice([0, 1]), **metric) for metric in metrics]
         step = {"name": "search", "metricsData": results}
         fields = {
             "test": dice.choice(TESTS),
-            "actualOutput": dice.choice("pq"),
+            "actualOutput": output,
             "expectedOutput": dice.choice([None, None, "e"]),
             "hyperparameters": {"model": dice.choice(models)},
         }
@@ -108,7 +110,7 @@ def test_a_run_against_itself_shows_no_change(saved, change):
     for seed in SEEDS:
         dice = random.Random(seed)
         cases = draw_cases(dice, dice.randint(1, 10))
-        if (saved, change) == (as_stock, with_a_new_metric):  # the file then holds nothing that tells twins apart
+        if saved is as_stock:  # the file then holds nothing that tells twins apart
             cases = without_twins(cases)
         comparison = compare(saved(cases), ours(change(dice, cases)), Rules())
         moved = [pair for pair in comparison.pairs if pair.flipped or pair.lost]
