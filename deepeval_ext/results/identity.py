@@ -47,7 +47,7 @@ class RepeatedCase:
         if not (test := self.first.first_test):
             return None
         file, _, item = test.node_id.partition("::")
-        return f"{file}::{item.partition('[')[0].partition('@')[0]}"
+        return f"{file}::{split_id(item)[0]}"
 
     @property
     def node_id(self) -> str | None:
@@ -110,7 +110,8 @@ class _Names:
         if case.has_own_name or not case.name:
             return case.name
         test, parts = split_id(case.name)
-        numbers = {value for _, value in as_named_values(case.first.test_params) if value.isdigit()}
+        params = as_named_values(case.first.test_params)
+        numbers = {value for name, value in params if value.rstrip(digits) in ("", name)}
         chosen = [part for part in parts if part not in numbers and not self._is_position(test, part)]
         return None if parts and all(map(str.isdigit, chosen)) else (test, *chosen)
 

@@ -9,6 +9,7 @@ _ESCAPE = re.compile(
     r"(?P<utf8>\\x[ef][0-9a-f](?:\\x[89ab][0-9a-f]){2,3}|\\xc[23]\\x[89ab][0-9a-f])"
     r"|\\(?:\\|x[89a-f][0-9a-f]|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})"
 )
+_XDIST_GROUP = re.compile(r"((?:^|::)test\w*)@.*")
 # pytest-repeat ends an ID with "2-3", for the second of three. pytest-xdist may add "@group".
 REPEAT_SUFFIX = re.compile(r"[-\[](\d{1,6})-(\d{1,6})\](?:@[^\]]*)?$")
 
@@ -32,7 +33,9 @@ def without_repeat(name: str) -> str:
 def split_id(name: str) -> tuple[str, list[str]]:
     """The test, and the parts of its parameter ID: `test_faq[refund-ja]` has "refund" and "ja"."""
     test, bracket, parameters = name.partition("[")
-    return test, parameters.rpartition("]")[0].split("-") if bracket else []
+    return _XDIST_GROUP.sub(r"\1", test) if "@" in test else test, parameters.rpartition("]")[0].split(
+        "-"
+    ) if bracket else []
 
 
 def with_parents(node_id: str) -> list[str]:

@@ -202,6 +202,7 @@ def test_written_conversations_that_share_a_scenario_are_told_apart_by_their_tur
         ({"test": "test_a[case0]", "params": {"case": "case0"}, "name": "refund"}, True),
         ({"name": "test_case_3"}, False),
         ({"test": "test_a[case0]", "params": {"case": "case0"}}, False),
+        ({"test": "test_a[case3]", "params": {"case": "case3"}}, False),
         ({"name": "test_a[case0]"}, False),
         ({"test": "test_a[3]", "params": {"n": 3}}, False),
         ({"test": "test_a[3-case0]", "params": {"n": 3, "case": "case0"}}, False),
@@ -240,6 +241,10 @@ def test_a_reworded_case_stays_with_its_model_and_is_pointed_out():
 )
 def test_with_no_input_a_deleted_case_is_not_taken_for_a_new_one(make):
     assert paired(marked([make("refund"), make("parking")]), marked([make("refund"), make("wifi")])) == {(0, 0)}
+
+
+def test_the_group_that_xdist_adds_to_a_name_parts_no_pair():
+    assert paired(marked([case("", test="test_a")]), marked([case("", test="test_a@db")])) == {(0, 0)}
 
 
 def test_a_param_that_changed_for_every_case_parts_none():
