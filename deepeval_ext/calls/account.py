@@ -12,7 +12,11 @@ from deepeval_ext.storage.folders import Home
 
 
 class Account:
-    def __init__(self, home: Home | None = None, shared_ledger: Path | None = None) -> None:
+    def __init__(
+        self, home: Home | None = None, shared_ledger: Path | None = None, *, belongs_to_a_run: bool = True
+    ) -> None:
+        self.belongs_to_a_run = belongs_to_a_run
+        """Not so for direct calls in a script or a notebook, which may come hours apart."""
         self.store = Store(home) if home else None
         self.ledger = Ledger(shared_ledger)
         self.budget = Budget(self.ledger)

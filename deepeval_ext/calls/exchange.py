@@ -11,6 +11,7 @@ from deepeval_ext.calls.caller import Caller, RequestStopped, new_holder
 from deepeval_ext.calls.quota import QuotaWait
 from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.errors import JudgeError
+from deepeval_ext.notices import tell_once
 from deepeval_ext.patching import is_applied
 
 log = logging.getLogger(__name__)
@@ -65,13 +66,18 @@ class Exchange:
     def finish(self, reply: Reply, is_whole: bool) -> None:
         """The caller has read the reply, or as much of it as it wanted."""
         call = self._call
-        call.reply, call.problem = reply.text, None if is_whole else "The reply was not read to its end."
-        if usage := pricing.usage_in(self._request, reply):
-            call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
-            call.cost = self._price(usage, reply.summary.get("model") or reply.summary.get("modelVersion"))
+        call.problem = None if is_whole else "The reply was not read to its end."
+        try:
+            call.reply = reply.text
+            if usage := pricing.usage_in(self._request, reply):
+                call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
+                call.cost = self._price(usage, reply.summary.get("model") or reply.summary.get("modelVersion"))
+            if is_whole and self._slot and self._caller.replay:
+                self._caller.replay.store(self._slot, reply, call.cost)
+        except Exception as error:  # this runs inside the user's own call, which a strange reply must not break
+            call.reply = call.reply or reply.body.decode(errors="replace")
+            tell_once(f"A reply of {call.model} could not be priced or stored: {error!r}", topic=f"reply {call.model}")
         self._caller.bill(call, len(self._request.body), is_whole)
-        if is_whole and self._slot and self._caller.replay:
-            self._caller.replay.store(self._slot, reply, call.cost)
         self._end()
 
     def ignore(self) -> None:

@@ -77,9 +77,11 @@ class QuotaWait:
         problem = f"The quota or credit of {self._request.model} is used up, and will not be back soon"
         said = " ".join(error.body.decode(errors="replace").split())[:_LONGEST_QUOTE]
         message = f"{problem}. Raise it, or run again later. The provider said: {said}"
-        self._caller.account.used_up_quotas[self._request.quota] = time.monotonic() + LONGEST_WAIT, message
-        tell_once(problem)
-        self._raise_if_used_up()
+        if (account := self._caller.account).belongs_to_a_run:
+            account.used_up_quotas[self._request.quota] = time.monotonic() + LONGEST_WAIT, message
+            tell_once(problem)
+        if self._caller.judge:
+            raise JudgeError(message)
 
     def _used_up_because(self) -> str | None:
         until, message = self._caller.account.used_up_quotas.get(self._request.quota, (0, ""))

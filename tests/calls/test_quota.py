@@ -15,6 +15,7 @@ from switches import off_and_on
 from deepeval_ext import ContainsMetric, JudgeError, LangChainModel
 from deepeval_ext.calls import quota
 from deepeval_ext.calls.pace import _paces
+from deepeval_ext.live.runs import lifecycle
 
 
 def refuse(server, refusal, times):
@@ -155,6 +156,15 @@ def test_a_quota_that_will_not_come_back_stops_the_run(server, provider, refusal
     with pytest.raises(JudgeError, match="is used up"):
         results(answers("a"), [metric])
     assert len(came_at) == 2  # another run tries again
+
+
+def test_outside_a_run_the_next_call_tries_again(server, monkeypatch):
+    monkeypatch.setattr(lifecycle, "_unfinished", set())  # which other tests' `assert_test`s have left one in
+    refuse(server, too_many(code="insufficient_quota"), times=1)
+    judge = LangChainModel(chat_model("openai", server.url))
+    with pytest.raises(JudgeError, match="is used up"):
+        judge.generate("Before the account is topped up.")
+    assert judge.generate("After.") == "yes"
 
 
 @pytest.mark.ci_only

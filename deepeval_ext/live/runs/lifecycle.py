@@ -33,7 +33,7 @@ after_pytest: list[LiveRun] = []
 _lock = threading.RLock()
 _unfinished: set[LiveRun] = set()
 _script: LiveRun | None = None
-_outside_any_run = Account()
+_outside_any_run = Account(belongs_to_a_run=False)
 _script_folder = Path.cwd()
 _main_process = None if multiprocessing.parent_process() else os.getpid()
 # The workers of a pool inherit this key however they are started, and no other process has it.
