@@ -42,6 +42,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "concurrent(n): run up to n parametrised cases at once, in threads, if deepeval_ext is imported"
+    )
     invocation = Invocation(config)
     invocations.append(invocation)
     config.pluginmanager.register(invocation)
@@ -56,12 +59,11 @@ class Invocation:
         self.run_id: str = from_controller.get("run_id") or str(uuid.uuid4())
         self.started_at: float = from_controller.get("started_at") or time.time()
         self.is_remote: bool = from_controller.get("is_remote", False)
+        self.distribution: str = from_controller.get("distribution", "no")
         self.directory = Path(from_controller.get("directory") or config.invocation_params.dir)
         self.terminal = os.fdopen(os.dup(_STANDARD_ERROR), "w", errors="backslashreplace")
         """Taken while pytest captures nothing."""
         self.item: pytest.Item | None = None
-        self.attempt = ""
-        """Names this try of `item`. Sorts by time."""
         self.shared_fixtures = 0
         """How many fixtures that outlive the test are being set up."""
         self.failures_outside_tests: list[pytest.CollectReport | pytest.TestReport] = []
@@ -83,7 +85,7 @@ class Invocation:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self.item, self.attempt = item, f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+        self.item = item
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
@@ -110,7 +112,8 @@ class Invocation:
     def pytest_configure_node(self, node: Any) -> None:
         spec = node.gateway.spec
         place = {"directory": str(self.directory)} if spec.popen and not spec.chdir else {"is_remote": True}
-        node.workerinput[KEY] = {"run_id": self.run_id, "started_at": self.started_at, **place}
+        run = {"run_id": self.run_id, "started_at": self.started_at, "distribution": self.config.getoption("dist")}
+        node.workerinput[KEY] = run | place
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

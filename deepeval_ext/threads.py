@@ -1,4 +1,4 @@
-"""Awaiting a blocking call.
+"""Awaiting a blocking call, and closing what belongs to an event loop.
 
 `anyio.to_thread` would do from anyio 4.17 on, which needs Python 3.11. Before that its threads hold up exit: after a
 hung call, and under nest_asyncio even when idle.
@@ -8,8 +8,9 @@ import asyncio
 import contextvars
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -48,3 +49,18 @@ def _work(inbox: Inbox) -> None:
     while True:
         inbox.get()()
         _idle.append(inbox)
+
+
+def closing_with_the_loop(close: Callable[[], Awaitable[None]]) -> AsyncGenerator[None, None]:
+    """The running loop awaits `close` when the generator that is returned is dropped, or when it is shut down."""
+
+    async def wait_then_close() -> AsyncGenerator[None, None]:
+        try:
+            yield
+        finally:
+            await close()
+
+    closer = wait_then_close()
+    with suppress(StopIteration):
+        closer.asend(None).send(None)
+    return closer

@@ -158,7 +158,7 @@ def test_subtests_count_once_and_scores_reach_the_junit_file(sandbox):
             assert len(list(tmp_path.glob("mine/*.json"))) == 1
         """,
     )
-    sandbox.run("pytest", "--junitxml=junit.xml", status=1)
+    sandbox.run("pytest", "--junitxml=junit.xml", "-o", "junit_family=xunit1", status=1)
     [run] = sandbox.runs()
     assert [test["nodeId"] for test in run["failedTests"]] == ["test_tea.py::test_fails_twice"]
     assert [(case["status"], case["pytest"].get("params")) for case in run["testCases"]] == [

@@ -45,6 +45,8 @@ class Exchange:
         yield from self._wait_for_budget()
         yield from self.wait_for_quota()
         self._caller.add(self._call)
+        self._caller.account.add_in_flight(1)
+        self._held.callback(self._caller.account.add_in_flight, -1)
         pricing.start_loading()
 
     def wait_for_quota(self) -> Iterator[float]:

@@ -1,7 +1,9 @@
-"""Where the running code is: in which run, batch, case, measurement and call of a judge. Each holds its parent."""
+"""Where the running code is: in which run, test, batch, case, measurement and call of a judge."""
 
+import time
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
@@ -42,6 +44,23 @@ class LiveRun(_Scope):
     @property
     def recorders(self) -> list[Recorder]:
         return [self.recorder, *(self.parent.recorders if self.parent else ())]
+
+
+class Attempt(_Scope):
+    """One try of a pytest test."""
+
+    def __init__(self, item: Any, plugin: Any) -> None:
+        super().__init__()
+        self.item = item
+        self.plugin = plugin
+        self.id = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+        """Sorts by time."""
+        self.cleanups = ExitStack()
+        """Of a test in a thread, run when its body ends."""
+
+
+concurrent_attempt: ContextVar[Attempt | None] = ContextVar("deepeval_ext_attempt", default=None)
+"""Set in the thread of a test marked `concurrent`, which need not be the test that pytest is at."""
 
 
 class Batch(_Scope):

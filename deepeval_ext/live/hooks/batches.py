@@ -8,6 +8,7 @@ from deepeval_ext.live import context
 from deepeval_ext.live.cases import saving
 from deepeval_ext.live.cases.traces import AppTrace
 from deepeval_ext.live.context import Batch
+from deepeval_ext.live.hooks.shared_metrics import proceed_with_own_metrics
 from deepeval_ext.live.measuring import judges, measurement
 from deepeval_ext.live.measuring.cache_mode import CacheMode, PassedCacheMode
 from deepeval_ext.live.measuring.instrument import instrument
@@ -30,7 +31,7 @@ def _evaluate(call: Call) -> Any:
     if call["use_cache"]:
         batch.state(PassedCacheMode).mode = CacheMode(True, call["write_cache"])
     with running(batch):
-        return call.proceed()
+        return proceed_with_own_metrics(call)
 
 
 def _evals_iterator(call: Call) -> Any:
@@ -38,7 +39,7 @@ def _evals_iterator(call: Call) -> Any:
         batch = lifecycle.batch_of_its_own(call["display_config"])
         _note_settings(batch, call)
         with running(batch):
-            return (yield from call.proceed())
+            return (yield from proceed_with_own_metrics(call))
 
     lifecycle.open_iterators.add(iterator := iterate())
     return iterator
@@ -48,7 +49,7 @@ def _assert_test(call: Call) -> Any:
     __tracebackhide__ = True
     with running(lifecycle.batch_in_the_shared_run(is_assertion=True)):
         try:
-            return call.proceed()
+            return proceed_with_own_metrics(call)
         except AssertionError as error:
             if not (is_applied("printing") and _is_the_verdict(error)):
                 raise
@@ -133,6 +134,7 @@ EVALUATE = Seam(
     "evaluate",
     _evaluate,
     takes=(
+        "metrics",
         "hyperparameters",
         *(Parameter(name, until="2.0.9") for name in ("use_cache", "write_cache")),
         *(Parameter(name, since="2.9.7") for name in ("cache_config", "display_config")),
@@ -143,11 +145,11 @@ EVALUATE = Seam(
 EVALS_ITERATOR = Seam(
     "EvaluationDataset.evals_iterator",
     _evals_iterator,
-    takes=("cache_config", "display_config", Parameter("hyperparameters", since="4.3.1")),
+    takes=("metrics", "cache_config", "display_config", Parameter("hyperparameters", since="4.3.1")),
     within="dataset.dataset",
     since="3.9.7",
 )
-ASSERT_TEST = Seam("assert_test", _assert_test, essential=True)
+ASSERT_TEST = Seam("assert_test", _assert_test, takes=("metrics",), essential=True)
 EXECUTORS = (
     Seam("execute_test_cases", _execute_test_cases, takes=("test_cases", "metrics"), essential=True),
     Seam("a_execute_test_cases", _a_execute_test_cases, takes=("test_cases", "metrics"), essential=True),

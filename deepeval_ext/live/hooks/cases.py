@@ -6,6 +6,7 @@ from deepeval_ext.live import context
 from deepeval_ext.live.cases import saving
 from deepeval_ext.live.cases.traces import AppTrace, WaitingTraces
 from deepeval_ext.live.context import LiveCase
+from deepeval_ext.live.hooks.shared_metrics import give_own_metrics
 from deepeval_ext.live.measuring import extra, judges, outcomes, result_cache
 from deepeval_ext.live.measuring.instrument import instrument
 from deepeval_ext.live.measuring.measurement import clear_the_last_cases_results
@@ -16,6 +17,7 @@ from deepeval_ext.patching import Call, Parameter, Seam, is_applied
 
 
 def _create_api_trace(call: Call) -> Any:
+    give_own_metrics(call["trace"])
     if batch := context.current_batch():
         batch.state(WaitingTraces)[call["trace"].uuid] = call["trace"]
     return call.proceed()
@@ -25,6 +27,8 @@ def _create_api_test_case(call: Call) -> Any:
     api_case = call.proceed()
     if call["conversational_instance_id"]:  # before 3.0, each turn is a case too
         return api_case
+    if (plugin := lifecycle.pytest_plugin()) and not call["test_case"].name:
+        plugin.correct_name(api_case)
     batch = context.current_batch() or lifecycle.batch_in_the_shared_run()
     case = LiveCase(batch, call["test_case"], api_case)
     batch.open_cases[case] = None

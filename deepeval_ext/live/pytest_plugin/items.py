@@ -14,14 +14,31 @@ from deepeval_ext.results.values import params_to_json
 
 _REPEAT = "__pytest_repeat_step_number"
 _LONGEST_PARAM = 200
-_Positions = dict[tuple[Any, str, str], dict[int, int]]
+_Positions = dict[tuple[Any, str], dict[int, int]]
 """For a parameter of a test function, the position of each of its values, by the value's ID."""
 _POSITIONS = pytest.StashKey[_Positions]()
+_POSITION = pytest.StashKey[int]()
+
+
+def params_of(item: pytest.Item) -> dict[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def function_of(item: Any) -> tuple[Any, str]:
+    """Equal for the parametrised cases of one test function."""
+    return item.parent, item.originalname
+
+
+def position_of(item: pytest.Item) -> int:
+    if _POSITION not in item.stash:
+        for position, each in enumerate(item.session.items):
+            each.stash[_POSITION] = position
+    return item.stash.get(_POSITION, -1)
 
 
 def describe(item: pytest.Item, secrets: Secrets) -> PytestItem:
     """`secrets` learns those among the test's parameters."""
-    given = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+    given = dict(params_of(item))
     repeat = {"repeat": given.pop(_REPEAT) + 1} if _REPEAT in given else {}
     params = params_to_json({name: _short_form(item, name, value) for name, value in given.items()}, secrets)
     test, bracket, ids = item.nodeid.partition("[")
@@ -32,8 +49,8 @@ def describe(item: pytest.Item, secrets: Secrets) -> PytestItem:
     return PytestItem.model_validate({"nodeId": node_id, **repeat, **({"params": params} if params else {})})
 
 
-def repeat_of(item: pytest.Item | None) -> int:
-    return int(item.callspec.params.get(_REPEAT, 0)) if item and hasattr(item, "callspec") else 0
+def repeat_of(item: pytest.Item) -> int:
+    return int(params_of(item).get(_REPEAT, 0))
 
 
 def _short_form(item: Any, name: str, value: Any) -> Any:
@@ -46,19 +63,18 @@ def _short_form(item: Any, name: str, value: Any) -> Any:
         return value
     if hasattr(value, "get_model_name") or hasattr(value, "invoke") or hasattr(value, "__qualname__"):
         return value
-    return f"{name}{_positions(item.session)[item.parent, item.originalname, name][id(value)]}"
+    return f"{name}{_positions(item.session)[function_of(item), name][id(value)]}"
 
 
 def _positions(session: pytest.Session) -> _Positions:
     """pytest's own `callspec.indices` counts tests, not values, where a test has several `parametrize` marks."""
     if _POSITIONS not in session.stash:
         positions: _Positions = defaultdict(lambda: defaultdict(int))
-        session.stash[_POSITIONS] = positions
-        items: list[Any] = session.items
-        for item in items:
-            for name, value in item.callspec.params.items() if hasattr(item, "callspec") else ():
-                seen = positions[item.parent, item.originalname, name]
+        for item in session.items:
+            for name, value in params_of(item).items():
+                seen = positions[function_of(item), name]
                 seen.setdefault(id(value), len(seen))
+        session.stash[_POSITIONS] = positions  # only now, since another test's thread may read it
     return session.stash[_POSITIONS]
 
 

@@ -8,18 +8,26 @@ from typing import Any
 
 import pytest
 
-from deepeval_ext.live.context import LiveRun
+from deepeval_ext.live.context import Attempt, LiveRun, concurrent_attempt
 from deepeval_ext.live.pytest_plugin import items
+from deepeval_ext.live.pytest_plugin.concurrent import Concurrent, suggest_the_mark
 from deepeval_ext.live.runs import fields, lifecycle, manager
 from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.notices import take_untold, terminals
 from deepeval_ext.patching import is_applied
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.secrets import Secrets
+from deepeval_ext.stock import ApiCase
 from deepeval_ext.storage.folders import Home, SaveError
 from deepeval_ext.storage.recorder import Recorder
 
 _LONGEST_ERROR = 4000
+
+
+@dataclasses.dataclass
+class _SavedInAttempt:
+    has_cases: bool = False
+    cases_for_junit: list[SavedCase] = dataclasses.field(default_factory=list)
 
 
 class Plugin:
@@ -30,22 +38,22 @@ class Plugin:
         self._invocation = invocation
         self._worker_output: dict[str, Any] | None = getattr(invocation.config, "workeroutput", None)
         self.started_run: LiveRun | None = None
-        self._positions: dict[pytest.Item, int] = {}
-        self._attempt_with_cases = ""
-        self._junit_cases: list[SavedCase] = []
+        self.attempt_of_pytest = Attempt(invocation.item, self) if invocation.item else None
+        """That of the test that pytest is at. None between tests."""
+        self._concurrent = Concurrent(self, invocation.distribution)
         self._error = ""
         terminals.append(invocation.terminal)
         invocation.config.add_cleanup(lambda: terminals.remove(invocation.terminal))
 
     @property
-    def attempt(self) -> str:
-        """Names the current try of the current test. Empty between tests."""
-        return str(self._invocation.attempt) if self._invocation.item else ""
+    def attempt(self) -> Attempt | None:
+        """The one that this code is part of. While tests run in threads, only the context can tell."""
+        return concurrent_attempt.get() or (None if self._concurrent.threads.running else self.attempt_of_pytest)
 
     @property
     def repeat(self) -> int:
         """How many times pytest-repeat has come to the current test before."""
-        return items.repeat_of(self._invocation.item)
+        return items.repeat_of(attempt.item) if (attempt := self.attempt) else 0
 
     def run(self) -> LiveRun:
         if self.started_run is None:
@@ -55,6 +63,8 @@ class Plugin:
 
     def begin(self, session: pytest.Session) -> None:
         """Refuse an unusable results folder before any test has run."""
+        if is_applied("concurrent_tests"):
+            session.config.pluginmanager.register(self._concurrent)
         if is_applied("recording") and not session.config.option.collectonly:
             try:
                 self.run()
@@ -69,39 +79,46 @@ class Plugin:
         except SaveError as error:
             self._error = str(error)
 
+    def correct_name(self, api_case: ApiCase) -> None:
+        """DeepEval names a case that has no name after the test that pytest is at."""
+        if self._concurrent.threads.running:
+            attempt = self.attempt
+            api_case.name = attempt.item.nodeid.split("::")[-1] if attempt else "test_case_0"
+
     def note_case(self, case: SavedCase, secrets: Secrets) -> tuple[int, str | None]:
         """Put the running test on the case. Returns the test's position, and the attempt that a rerun would replace."""
-        item = self._invocation.item
-        if item is None:
+        if not (attempt := self.attempt):
             return -1, None
+        item = attempt.item
         case.pytest = test = items.describe(item, secrets)
         if test.node_id != item.nodeid and case.name and case.name.startswith(f"{item.name.partition('[')[0]}["):
             case.name = test.node_id.split("::")[-1]
-        self._attempt_with_cases = self.attempt
-        if getattr(item.config.option, "xmlpath", None):
-            self._junit_cases.append(case)
-        return self._position(item), None if self._invocation.shared_fixtures else self.attempt
+        saved = attempt.state(_SavedInAttempt)
+        saved.has_cases = True
+        # JUnit's default family allows no properties on a test.
+        if item.config.getoption("xmlpath", None) and item.config.getini("junit_family") != "xunit2":
+            saved.cases_for_junit.append(case)
+        return items.position_of(item), None if self._invocation.shared_fixtures else attempt.id
 
-    def _position(self, item: pytest.Item) -> int:
-        if item not in self._positions:
-            self._positions = {each: position for position, each in enumerate(item.session.items)}
-        return self._positions.get(item, -1)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self.attempt_of_pytest = self._concurrent.begin_attempt(item)
 
-    def pytest_runtest_logstart(self) -> None:
-        self._junit_cases = []
+    def pytest_runtest_logfinish(self) -> None:
+        self.attempt_of_pytest = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if report.when == "teardown":  # the one whose properties go into the XML
-            report.user_properties += items.junit_properties(self._junit_cases)
+        if report.when == "teardown" and (attempt := self.attempt_of_pytest):  # whose properties go into the XML
+            report.user_properties += items.junit_properties(attempt.state(_SavedInAttempt).cases_for_junit)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        item, outcome = self._invocation.item, _outcome(report)
-        if not (self.started_run and item and outcome):
+        attempt, outcome = self.attempt_of_pytest, _outcome(report)
+        if not (self.started_run and attempt and outcome):
             return
-        event = {"attempt": self.attempt, "outcome": outcome}
+        item, event = attempt.item, {"attempt": attempt.id, "outcome": outcome}
         if report.failed and self.started_run.account.used_up_quotas:
             item.session.shouldfail = "deepeval-ext: a judge's quota is used up"
         try:
@@ -110,8 +127,8 @@ class Plugin:
             elif outcome in ("failed", "error"):
                 secrets = Secrets.of_environment()
                 node_id = items.describe(item, secrets).node_id
-                self.started_run.recorder.add(event | _failure(node_id, self._position(item), report, secrets))
-            elif outcome == "rerun" or self.attempt == self._attempt_with_cases:
+                self.started_run.recorder.add(event | _failure(node_id, items.position_of(item), report, secrets))
+            elif outcome == "rerun" or attempt.state(_SavedInAttempt).has_cases:
                 self.started_run.recorder.add(event)
         except SaveError as error:
             item.session.shouldfail = f"deepeval-ext: {error}"
@@ -149,6 +166,7 @@ class Plugin:
         if (saved := recorder.finish(status)) and saved.cases and manager.is_deepevals_cli():
             manager.hand_to_deepevals_cli(saved)
             lifecycle.after_pytest[:] = [run]
+        suggest_the_mark(recorder.tally)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._error:

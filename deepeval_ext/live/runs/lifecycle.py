@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from deepeval_ext.calls.account import Account
 from deepeval_ext.calls.tally import closing_line
-from deepeval_ext.live.context import Batch, LiveRun, current_batch
+from deepeval_ext.live.context import Batch, LiveRun, concurrent_attempt, current_batch
 from deepeval_ext.live.runs import fields, manager
 from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.live.runs.manager import OwnTestRun
@@ -42,6 +42,8 @@ _script_id = str(uuid.uuid5(uuid.NAMESPACE_OID, multiprocessing.current_process(
 
 def pytest_plugin() -> Any:
     """The plugin of the pytest invocation that this code runs in, or None."""
+    if attempt := concurrent_attempt.get():  # after Ctrl-C, its thread may outlive the invocation
+        return attempt.plugin
     entry_point = sys.modules.get("_deepeval_ext_pytest")
     return entry_point.invocations[-1].wake() if entry_point and entry_point.invocations else None
 

@@ -9,8 +9,9 @@ import asyncio
 import atexit
 import os
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from deepeval_ext.calls.caller import is_in_an_event_loop
@@ -18,6 +19,7 @@ from deepeval_ext.live.context import JudgeScope, current_scope
 from deepeval_ext.live.measuring.own_models import BASES, own_classes
 from deepeval_ext.metrics.objects import clone
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
+from deepeval_ext.threads import closing_with_the_loop
 
 _SDKS = ("anthropic.", "google.genai.", "ollama.", "openai.", "xai_sdk.")
 _THEIR_VARIABLES = ("ANTHROPIC_", "AZURE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENAI_", "SSL_", "XAI_")
@@ -46,7 +48,7 @@ def _build_client(call: Call) -> Any:
         return same.client
     client = call.proceed()
     if f"{type(client).__module__}.".startswith(_SDKS) and len(clients) < _MOST_PER_LOOP:  # so no mock is kept
-        clients.append(_KeptClient(settings, client, _closing_with_the_loop(client) if loop else None))
+        clients.append(_KeptClient(settings, client, closing_with_the_loop(partial(_close, client)) if loop else None))
     for process, other_loop in list(_kept):
         if other_loop and other_loop.is_closed():
             _kept.pop((process, other_loop), None)
@@ -67,21 +69,10 @@ def _settings(call: Call) -> list[Any]:
     ]
 
 
-def _closing_with_the_loop(client: Any) -> AsyncGenerator[None, None]:
-    """A loop closes a generator that was started on it when that is dropped, or when the loop is shut down."""
-
-    async def wait_then_close() -> AsyncGenerator[None, None]:
-        try:
-            yield
-        finally:
-            close = client.aio.aclose if hasattr(client, "aio") else getattr(client, "close", None)
-            if close and asyncio.iscoroutine(closing := close()):
-                await closing
-
-    closer = wait_then_close()
-    with suppress(StopIteration):
-        closer.asend(None).send(None)
-    return closer
+async def _close(client: Any) -> None:
+    close = client.aio.aclose if hasattr(client, "aio") else getattr(client, "close", None)
+    if close and asyncio.iscoroutine(closing := close()):
+        await closing
 
 
 @atexit.register

@@ -16,8 +16,9 @@ _SPAN = Symbol("BaseSpan", "tracing")
 _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
-_calls_of_the_test: dict[str, list[Any]] = {}
-"""Under plain pytest each observed call is a trace of its own. These are the running test's, by its attempt."""
+
+class _Traces(list[Any]):
+    """Those that have ended in one attempt of a test. Under plain pytest, each observed call is one."""
 
 
 def _end_trace(call: Call) -> Any:
@@ -28,17 +29,14 @@ def _end_trace(call: Call) -> Any:
     if turn and len(turn.children) > 1 and trace.root_spans[0] is turn.children[0]:  # DeepEval kept the first alone
         turn.children[0].parent_uuid = turn.uuid
         trace.root_spans = [_as_one_span(turn, turn.children)]
-    elif trace and trace.root_spans and not getattr(manager, "is_evaluating", True) and (attempt := _attempt()):
-        traces = _calls_of_the_test.get(attempt, [])
-        _calls_of_the_test.clear()
-        _calls_of_the_test[attempt] = traces
-        traces.append(trace)
+    elif trace and trace.root_spans and not getattr(manager, "is_evaluating", True):
+        _traces_of_the_test().append(trace)
     return result
 
 
-def _attempt() -> str:
+def _traces_of_the_test() -> list[Any]:
     plugin = lifecycle.pytest_plugin()
-    return plugin.attempt if plugin else ""
+    return attempt.state(_Traces) if plugin and (attempt := plugin.attempt) else []
 
 
 def _is_wrapped(trace: Any) -> bool:
@@ -50,7 +48,7 @@ def _assert_from_trace(call: Call) -> Any:
     __tracebackhide__ = True
     current = CURRENT_TRACE.value
     with ExitStack() as undo:
-        if current.get() is None and (traces := _calls_of_the_test.get(_attempt())):
+        if current.get() is None and (traces := _traces_of_the_test()):
             undo.callback(current.reset, current.set(_as_one_trace(_not_yet_judged(traces[0], traces))))
         trace = current.get()
         if trace and trace.root_spans and not _is_wrapped(trace):  # 4.3.7 adds the test's span only as that ends
