@@ -175,13 +175,17 @@ def _refuse_mixed_commits(files: Mapping[Path, SavedRun]) -> None:
 def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
     kept = [shard for shard in shards if not shard.is_replaced]
     shared = _agreed([shard.hyperparameters for shard in kept], in_all=True)
-    own_fields = _CASE_LISTS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration"}
+    own_fields = (
+        _CASE_LISTS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration", "cost_outside_cases"}
+    )
     fields = {
         "run": _info(kept, given),
         "runDuration": sum(shard.run.run_duration or 0 for shard in kept),
         **_agreed([shard.run.as_written(own_fields) for shard in kept]),
         **({"hyperparameters": shared} if shared else {}),
     }
+    if cost := sum(shard.run.cost_outside_cases or 0 for shard in shards):
+        fields["costOutsideCases"] = cost
 
     def cases(state: _State) -> list[SavedCase]:
         return [case for shard in shards for case in shard.cases(state)]

@@ -100,6 +100,9 @@ class SavedRun(SavedObject):
     test_failed: int | None = None
     run_duration: Number = None
     evaluation_cost: Number = None
+    cost_outside_cases: Number = Field(
+        default=None, description="What judges cost where no case was made of it, as in a direct `measure()`."
+    )
 
     @model_validator(mode="after")
     def _fill_in_for_older_files(self) -> "SavedRun":
@@ -109,8 +112,9 @@ class SavedRun(SavedObject):
 
     @property
     def cost(self) -> float | None:
-        """What all its results cost, those of superseded attempts too. `evaluationCost` may lack some of them."""
+        """What its judges cost, in superseded attempts and outside cases too. `evaluationCost` may lack some."""
         costs = [cost for case in self.cases + self.superseded_test_cases if (cost := case.cost) is not None]
+        costs += [self.cost_outside_cases] if self.cost_outside_cases else []
         return sum(costs) if costs else self.evaluation_cost
 
     @property
@@ -149,9 +153,6 @@ class SavedRun(SavedObject):
             "commit": git and git.commit,
         }
         return records(self.cases, about, self.hyperparameters_of)
-
-
-Run = SavedRun  # the name under which storage/ imports it
 
 
 def tests_with_failures(cases: Iterable[SavedCase]) -> set[str]:

@@ -9,7 +9,7 @@
 | `case` | A finished case, with its `position`, its `source`, its `index` in `handed`, and its test's `attempt` |
 | `outcome` | How one phase of an `attempt` ended. If it failed, also the `test`, its `error` and `crash` |
 | `notice` | What an xdist worker has to tell the user |
-| `tally` | An xdist worker's count of its judges' calls |
+| `tally` | One process's count of its judges' calls |
 
 docs/results.md describes `selection`, `handed` and `crash` in full.
 """
@@ -98,6 +98,8 @@ class Assembly:
         if status == "interrupted" and any(event.get("isWholeRun") for event in self._handed.values()):
             about["listsAllCases"] = True
         fields["run"] = {"id": self.start.get("id"), "status": status, **times, **about}
+        if cost := self.tally["costOutsideCases"]:
+            fields["costOutsideCases"] = cost
         fields["runDuration"] = finished_at - started_at
         cases = self._cases(counted, status)
         superseded = self._cases([entry for entry in self._entries if entry.attempt in replaced], status)

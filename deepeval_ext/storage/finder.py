@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from deepeval_ext.results.reader import STAMPED_NAME, NotARunError, RunFileError, load_run, time_in_name, time_saved
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage import journal
 from deepeval_ext.storage.folders import Destination, Home
 from deepeval_ext.storage.recovery import recover
@@ -20,7 +20,7 @@ _SNAPSHOTS = (".deepeval/.latest_run_full.json", ".deepeval/.latest_test_run.jso
 _SAME_RUN_SECONDS = 60
 
 
-def find_run(named: Path | None) -> tuple[Path, Run]:
+def find_run(named: Path | None) -> tuple[Path, SavedRun]:
     """The run in a file, the latest in a folder, the latest with that identifier, or the latest of all."""
     if named and not named.is_dir():
         identified = None if named.exists() else next(_with_identifier(str(named)), None)
@@ -53,7 +53,7 @@ def files_before(path: Path, folder: Path) -> list[Path]:
     return [file for file in reversed(files) if not time or (_stated_time(file) or time) <= time]
 
 
-def _with_identifier(identifier: str) -> Iterator[tuple[Path, Run]]:
+def _with_identifier(identifier: str) -> Iterator[tuple[Path, SavedRun]]:
     spellings = {json.dumps(identifier, ensure_ascii=only).encode(errors="replace") for only in (False, True)}
     for path in reversed(run_files(None)):
         if any(map(path.read_bytes().__contains__, spellings)):  # far cheaper than loading every run
@@ -87,7 +87,7 @@ def _files_in(folder: Path) -> list[Path]:
     return _oldest_first(path for path in _walk(folder) if path.suffix == ".json" or STAMPED_NAME.fullmatch(path.name))
 
 
-def load_runs(files: Iterable[Path]) -> Iterator[tuple[Path, Run]]:
+def load_runs(files: Iterable[Path]) -> Iterator[tuple[Path, SavedRun]]:
     """Load files one by one, passing over JSON that holds something else. A damaged file raises."""
     for path in files:
         with suppress(NotARunError):

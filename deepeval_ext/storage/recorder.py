@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from deepeval_ext.notices import tell_once
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import encode
 from deepeval_ext.storage import journal, recovery
 from deepeval_ext.storage.assembly import Assembly
@@ -61,7 +61,7 @@ class Recorder:
             self._journal.discard()
         return lines
 
-    def finish(self, status: str) -> Run | None:
+    def finish(self, status: str) -> SavedRun | None:
         """Write the run file and drop the journal. A run that ended well with nothing in it is not saved."""
         where, run = self.destination, None
         self.status = status = "interrupted" if self.cannot_save else status

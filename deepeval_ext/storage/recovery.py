@@ -4,14 +4,14 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
-from deepeval_ext.results.run import Run
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import write_new_run
 from deepeval_ext.storage import journal
 from deepeval_ext.storage.assembly import Assembly
 from deepeval_ext.storage.folders import Destination, SaveError, check_writable
 
 
-def save(run: Run, folder: Path, where: Destination) -> Path:
+def save(run: SavedRun, folder: Path, where: Destination) -> Path:
     finished_at = (run.info.finished_at or datetime.now()).astimezone()
     path = write_new_run(run, folder / finished_at.strftime(where.file_name))
     if not where.read_only:

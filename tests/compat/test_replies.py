@@ -276,7 +276,7 @@ def test_spans_and_traces_are_replayed_and_the_apps_own_requests_are_not(server,
 
 @pytest.mark.skipif(RELEASE < (4,), reason="no classifiers yet")
 @BOTH_MODES
-def test_a_classifier_is_replayed(server, judge, run_async):
+def test_a_classifier_is_priced_and_replayed(server, judge, run_async, saved):
     from deepeval.classifiers import Classifier, Label
 
     server.fields = {"label": "hot"}
@@ -284,6 +284,7 @@ def test_a_classifier_is_replayed(server, judge, run_async):
         drink = Classifier(name="Drink", labels=[Label("hot"), Label("cold")], model=judge)
         [result] = evaluate(answers("tea"), None, classifiers=[drink], use_cache=True, run_async=run_async)
     assert (result.classifications[0].label, len(server.requests)) == ("hot", 1)
+    assert [run["evaluationCost"] for run in saved()] == [CALL_COST, 0]
 
 
 @off_and_on("one_rubric", stock=4, ours=1)
@@ -336,6 +337,8 @@ def test_workers_share_their_replies_and_the_next_run_asks_nothing(sandbox, serv
     output = sandbox.run("pytest", "--eval-cache", "-n", "2", URL=server.url)
     assert sorted(server.asked()) == ["score"] * 8 + ["steps"]
     assert "Judge calls: 9 sent ($0.0005)" in output and not list(sandbox.path.glob(".deepeval-ext/journals/*"))
+    [run] = sandbox.runs()
+    assert run["evaluationCost"] == pytest.approx(9 * CALL_COST) and run["costOutsideCases"] >= CALL_COST
     assert "0 sent ($0), 16 replayed ($0.0009" in sandbox.run("pytest", "--eval-cache", URL=server.url)
     sandbox.run("pytest", "-k", "asserted", "--count", "2", URL=server.url, ENABLE_DEEPEVAL_CACHE="YES")
     assert server.asked() == ["score"] * 6  # each second repeat

@@ -60,9 +60,7 @@ def judging(test_case: Any = None) -> Iterator[Caller]:
     With no `test_case`, they are the same for every case and repeat.
     """
     __tracebackhide__ = True
-    outer = current_caller()
-    case = outer.case if outer else None
-    caller = Caller(lifecycle.current_account(), outer, case, _new_replay(test_case))
+    caller = Caller(lifecycle.current_account(), current_caller(), context.enclosing_case(), _new_replay(test_case))
     with _calling(caller):
         yield caller
 

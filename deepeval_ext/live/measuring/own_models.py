@@ -1,12 +1,14 @@
 """DeepEval's own model classes and its classifier, whose requests are a judge's wherever they are called."""
 
 import inspect
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from deepeval_ext.calls import hooks
 from deepeval_ext.calls.pricing import KnownJudge, Usage
+from deepeval_ext.calls.tally import totals
 from deepeval_ext.live.measuring import judges
 from deepeval_ext.patching import Call, Seam, Symbol, wrap
 from deepeval_ext.stock import is_deepevals
@@ -55,13 +57,23 @@ async def _a_generate(call: Call) -> Any:
         return await call.proceed()
 
 
+@contextmanager
+def _classifying(call: Call) -> Iterator[None]:
+    with judges.judging(call["test_case"]) as caller:
+        try:
+            yield
+        finally:
+            if (cost := totals(caller.calls).get("cost")) is not None:
+                call.instance.evaluation_cost = cost
+
+
 def _classify(call: Call) -> Any:
-    with judges.judging(call["test_case"]):
+    with _classifying(call):
         return call.proceed()
 
 
 async def _a_classify(call: Call) -> Any:
-    with judges.judging(call["test_case"]):
+    with _classifying(call):
         return await call.proceed()
 
 
