@@ -13,7 +13,7 @@ OTHER_PINS = {
     "2.9.7": [],
     "3.9.7": [],
     "3.9.9": [],
-    "4.3.7": ["--overrides", "requirements/overrides.txt"],
+    "4.3.7": ["--overrides", "requirements/overrides.txt", "chromadb", "langchain-community", "langchain"],
 }
 EVERYDAY_PIN = "4.3.1"
 CLIENTS_TEST = "tests/judge/test_model.py::test_reply_is_text_or_the_schema_and_is_reported"

@@ -19,11 +19,15 @@ class JudgeCall:
     """Why there is no reply, or why it could not be used."""
     is_replayed: bool = False
 
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.reply) or self.input_tokens is not None
+
 
 def totals(calls: Sequence[JudgeCall]) -> dict[str, Any]:
     """`inputTokens`, `outputTokens` and `cost`, each if it is known."""
     # A request that got no reply used nothing; a reply whose price is unknown makes the total unknown.
-    answered = [call for call in calls if call.reply or call.input_tokens is not None]
+    answered = [call for call in calls if call.is_answered]
     columns: dict[str, list[Any]] = {
         "inputTokens": [call.input_tokens for call in answered],
         "outputTokens": [call.output_tokens for call in answered],

@@ -69,6 +69,8 @@ def when_imported(undo: ExitStack, module: str, change: Callable[[ExitStack, Mod
             change(changes, loaded)
 
     wrapt.register_post_import_hook(hook, module)
+    # pytest's finder loads DeepEval's modules by itself, and is ahead of wrapt's if another tool used wrapt first.
+    sys.meta_path[:] = sorted(sys.meta_path, key=lambda finder: type(finder).__module__ != "wrapt.importer")
 
 
 def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> None:

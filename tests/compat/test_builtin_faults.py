@@ -223,6 +223,22 @@ def tool_that_is_expected_twice_counts_each_call():
     return [measured(metric, case).score for case in cases]
 
 
+@fault("tool_arguments", stock="AttributeError", ours=[0, 1, 1] * 2, since=(2, 9), fixed=(4, 3, 7))
+def tool_that_was_called_with_no_arguments_is_scored():
+    taken = inspect.signature(metrics.ToolCorrectnessMetric.__init__).parameters
+    settings = {"evaluation_params": [test_case.ToolCallParams.INPUT_PARAMETERS]}
+    settings |= {"model": Scripted()} if "model" in taken else {}
+    bare, empty, full = ([test_case.ToolCall(name="renew", input_parameters=each)] for each in (None, {}, {"book": 7}))
+    return [
+        measured(
+            metrics.ToolCorrectnessMetric(should_consider_ordering=in_order, **settings),
+            single_turn(tools_called=called, expected_tools=expected),
+        ).score
+        for in_order in (False, True)
+        for called, expected in ((bare, full), (full, bare), (bare, empty))
+    ]
+
+
 @fault("streamed_output", stock=None, ours="a secret", since=(3,))
 def async_generators_span_has_its_last_value():
     from deepeval.tracing import current_span_context, observe

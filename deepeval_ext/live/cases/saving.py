@@ -22,6 +22,10 @@ class Classifications(list[Any]):
     """The labels that DeepEval's classifiers gave a case."""
 
 
+class OwnHyperparameters(dict[str, str]):
+    """Those of one case, such as a contestant's in an arena."""
+
+
 def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
     """Journal the case, and return it as DeepEval is to keep it: free of secrets and cycles, for its own files."""
     any_skipped = _add_what_deepeval_dropped(case, api_case, raised)
@@ -73,6 +77,8 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
     if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
         fields["classifications"] = [_dump(cleaned(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
+    if hyperparameters := case.state(OwnHyperparameters):
+        fields["hyperparameters"] = cleaned(dict(hyperparameters), case)
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
     saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})

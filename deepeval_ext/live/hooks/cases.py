@@ -3,7 +3,7 @@
 from typing import Any
 
 from deepeval_ext.live import context
-from deepeval_ext.live.cases import saving
+from deepeval_ext.live.cases import agent_answers, saving
 from deepeval_ext.live.cases.traces import AppTrace, WaitingTraces
 from deepeval_ext.live.context import LiveCase
 from deepeval_ext.live.hooks.shared_metrics import give_own_metrics
@@ -18,6 +18,8 @@ from deepeval_ext.patching import Call, Parameter, Seam, is_applied
 
 def _create_api_trace(call: Call) -> Any:
     give_own_metrics(call["trace"])
+    if is_applied("agent_answers"):
+        agent_answers.put_in_place_of_states(call["trace"])
     if batch := context.current_batch():
         batch.state(WaitingTraces)[call["trace"].uuid] = call["trace"]
     return call.proceed()

@@ -66,6 +66,14 @@ def judging(test_case: Any = None) -> Iterator[Caller]:
 
 
 @contextmanager
+def counting(case: LiveCase | None = None) -> Iterator[Caller]:
+    """Code whose requests are a judge's but are never replayed, since each is meant to be a new sample."""
+    __tracebackhide__ = True
+    with _calling(caller := Caller(lifecycle.current_account(), current_caller(), case)):
+        yield caller
+
+
+@contextmanager
 def _calling(caller: Caller) -> Iterator[None]:
     __tracebackhide__ = True
     try:

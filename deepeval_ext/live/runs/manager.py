@@ -22,6 +22,8 @@ SYMBOLS = (_MANAGER, _IS_DEEPEVALS_CLI, _IS_OFFICIAL, _TEST_RUN, _API_CASE)
 _FROM_CASES = {"test_cases", "conversational_test_cases", "metrics_scores", "trace_metrics_scores"}
 _FROM_CASES |= {"test_passed", "test_failed", "evaluation_cost", "run_duration"}
 _JUDGED_BY = ("metricsData", "trace", "expectationsData")  # DeepEval's run holds no case that has none of these
+CONTESTANTS = "arenaContestants"
+"""In the `extra` of an arena's results, which DeepEval prints and uploads by itself, apart from its run."""
 
 
 @dataclass
@@ -115,12 +117,16 @@ def mask_hyperparameters(test_run: Any) -> None:
         test_run.hyperparameters |= case_to_json(texts, Secrets.of_environment(), Strictness.DATA)
 
 
+def _is_an_arenas(case: dict[str, Any]) -> bool:
+    return any(CONTESTANTS in (result.get("extra") or ()) for result in case.get("metricsData") or ())
+
+
 def hand_to_deepevals_cli(run: SavedRun) -> None:
     """After pytest, `deepeval test run` prints and uploads its global run: give that the cases of every process."""
     keeps_labels = "classifications" in _API_CASE.value.model_fields
     judged_by = (*_JUDGED_BY, "classifications") if keeps_labels else _JUDGED_BY
     document = run.as_written(without={"superseded_test_cases"})
     for name in ("testCases", "conversationalTestCases"):
-        document[name] = [case for case in document[name] if any(map(case.get, judged_by))]
+        document[name] = [case for case in document[name] if any(map(case.get, judged_by)) and not _is_an_arenas(case)]
     global_manager().test_run = _TEST_RUN.value.model_validate(document)
     global_manager().save_to_disk = True

@@ -76,8 +76,8 @@ PATCH = Patch(
     name="one_rubric",
     purpose="A GEval judges all the cases of an `evaluate()` by the same steps, which are written once",
     seams=tuple(
-        Seam(f"{metric}.{method}_evaluation_steps", wrapper, within="metrics")
-        for metric in ("GEval", "ConversationalGEval")
+        Seam(f"{metric}.{method}_evaluation_steps", wrapper, within="metrics", since=since)
+        for metric, since in (("GEval", "0"), ("ConversationalGEval", "0"), ("ArenaGEval", "3.9.7"))
         for method, wrapper in (("_generate", _generate_steps), ("_a_generate", _a_generate_steps))
     ),
     needs=("measurements",),

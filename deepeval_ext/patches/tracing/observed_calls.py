@@ -8,9 +8,10 @@ import copy
 from contextlib import ExitStack
 from typing import Any
 
+from deepeval_ext.live.cases import agent_answers
 from deepeval_ext.live.cases.traces import CURRENT_TRACE, WRAPPER_NAME, wrapper_name
 from deepeval_ext.live.runs import lifecycle
-from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
 
 _SPAN = Symbol("BaseSpan", "tracing")
 _JUDGED = "_deepeval_ext_judged"
@@ -58,6 +59,9 @@ def _assert_from_trace(call: Call) -> Any:
             undo.callback(setattr, test, "children", test.children)
             undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
             test.children = [_as_one_span(test, _not_yet_judged(test, test.children))]
+        if trace and is_applied("agent_answers"):
+            undo.callback(setattr, trace, "output", trace.output)  # the next assertion has an answer of its own
+            agent_answers.put_in_place_of_states(trace)
         return call.proceed()
 
 

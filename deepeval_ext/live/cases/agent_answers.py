@@ -1,0 +1,78 @@
+"""A LangGraph agent's question and final answer, out of the states that a trace holds.
+
+DeepEval keeps a message as LangChain's object, as a dict of its fields or, from 4.3.7, in OpenTelemetry's form.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_json
+
+from deepeval_ext.live.cases.traces import wrapper_name
+
+_ASKS, _ANSWERS = ("human", "user"), ("ai", "assistant", "AIMessageChunk")
+
+
+def put_in_place_of_states(trace: Any) -> None:
+    """On the trace, and on each span whose output a metric reads. The other spans keep the state."""
+    spans = list(trace.root_spans)
+    for span in spans:
+        spans += span.children
+    app = next((span for span in spans if span.name != wrapper_name()), None)
+    output = app.output if trace.output is None and app else trace.output
+    if _role(output) in _ANSWERS and _text(output):  # a chain that ends in a chat model
+        trace.output = _text(output)
+    _replace(trace, output)
+    for span in spans:
+        if not all(getattr(metric, "requires_trace", False) for metric in span.metrics or ()):
+            _replace(span, span.output)
+
+
+def _replace(holder: Any, state: Any) -> None:
+    if holder.tools_called:
+        holder.tools_called = list(map(_with_plain_output, holder.tools_called))
+    messages = _messages(state)
+    if not messages or _role(messages[-1]) not in (*_ANSWERS, "tool"):  # its answer is under a key of its own
+        return
+    structured = state.get("structured_response")
+    holder.output = _text(messages[-1]) if structured is None else to_json(structured, fallback=str).decode()
+    if questions := [message for message in _messages(holder.input) if _role(message) in _ASKS]:
+        holder.input = _text(questions[-1]) or holder.input
+
+
+def _with_plain_output(tool_call: Any) -> Any:
+    """LangGraph wraps what a tool returned in a message, which has a random ID."""
+    output = getattr(tool_call, "output", None)
+    is_wrapped = _role(output) == "tool" and _field(output, "tool_call_id")
+    return tool_call.model_copy(update={"output": _field(output, "content")}) if is_wrapped else tool_call
+
+
+def _messages(state: Any) -> list[Any]:
+    given = state.get("messages") if isinstance(state, Mapping) else None
+    return [_spelt_out(message) for message in (given if isinstance(given, list) else [given]) if message]
+
+
+def _spelt_out(message: Any) -> Any:
+    """LangGraph also takes a user's text alone, and a pair of a role and a text."""
+    if isinstance(message, str):
+        message = ("user", message)
+    return dict(zip(("role", "content"), message, strict=False)) if isinstance(message, tuple | list) else message
+
+
+def _field(message: Any, *names: str) -> Any:
+    fields = message if isinstance(message, Mapping) else getattr(message, "__dict__", {})
+    return next((fields[name] for name in names if fields.get(name) is not None), "")
+
+
+def _role(message: Any) -> str:
+    return str(_field(message, "role", "type"))
+
+
+def _text(message: Any) -> str:
+    """Without its thinking and its calls of tools."""
+    content = _field(message, "content", "parts")
+    return "".join(
+        part if isinstance(part, str) else str(_field(part, "text", "content", "response"))
+        for part in (content if isinstance(content, list) else [str(content)])
+        if isinstance(part, str) or _field(part, "type") in ("text", "tool_call_response")
+    )

@@ -1,0 +1,1 @@
+"""Patches to the Synthesizer and the conversation simulator."""

@@ -1,0 +1,15 @@
+"""A metric is given the `repr` of a LangGraph agent's whole state, with its tools' results and random IDs.
+
+An agent that says "I don't know" passes a check for what its tool returned. Here it is judged on its final answer. The
+step is in the wrappers of `create_api_trace` and of a traced `assert_test`.
+"""
+
+from deepeval_ext.live.hooks.cases import OPEN_TRACE
+from deepeval_ext.patching import Patch
+
+PATCH = Patch(
+    name="agent_answers",
+    purpose="A LangGraph agent is judged on its final answer, not on its whole state",
+    seams=(OPEN_TRACE,),
+    needs=("measurements", "observed_calls"),
+)
