@@ -60,15 +60,16 @@ async def _generate_contexts(call: Call) -> Any:
     return contexts, *about_them
 
 
-_DECLARED: dict[str, Any] = {"within": "synthesizer", "since": "3.9.7", "deferred": True}
+_CHUNKER: dict[str, Any] = {"within": "synthesizer.chunking.doc_chunker", "since": "3.9.7", "deferred": True}
+_CONTEXTS: dict[str, Any] = _CHUNKER | {"within": "synthesizer.chunking.context_generator"}
 
 PATCH = Patch(
     name="document_chunks",
     purpose="The Synthesizer reads Japanese documents whole, and raises if it can use none",
     seams=(
-        Seam("_get_langchain", _get_langchain, **_DECLARED),
-        Seam("DocumentChunker.chunk_doc", _chunk_doc, ("client", "collection_name"), **_DECLARED),
-        Seam("DocumentChunker.a_chunk_doc", _chunk_doc, ("client", "collection_name"), **_DECLARED),
-        *twin_seams("ContextGenerator.generate_contexts", _generate_contexts, **_DECLARED),
+        Seam("_get_langchain", _get_langchain, **_CHUNKER),
+        Seam("DocumentChunker.chunk_doc", _chunk_doc, ("client", "collection_name"), **_CHUNKER),
+        Seam("DocumentChunker.a_chunk_doc", _chunk_doc, ("client", "collection_name"), **_CHUNKER),
+        *twin_seams("ContextGenerator.generate_contexts", _generate_contexts, **_CONTEXTS),
     ),
 )

@@ -112,12 +112,13 @@ def _simulate(call: Call) -> Any:
 
 
 def _seams() -> Iterator[Seam]:
-    synthesizer: dict[str, Any] = {"within": "synthesizer", "deferred": True}
-    simulator: dict[str, Any] = {"within": "simulator", "deferred": True, "since": "3.9.7"}
+    synthesizer: dict[str, Any] = {"within": "synthesizer.synthesizer", "deferred": True}
+    contexts: dict[str, Any] = synthesizer | {"within": "synthesizer.chunking.context_generator"}
+    simulator: dict[str, Any] = {"within": "simulator.conversation_simulator", "deferred": True, "since": "3.9.7"}
     for prefix in ("", "a_"):
         yield Seam(f"Synthesizer._{prefix}generate_schema", _ask_the_given_judge, ("model",), **synthesizer)
         yield Seam(f"Synthesizer._{prefix}generate", _ask_its_own_judge, **synthesizer)
-        yield Seam(f"ContextGenerator.{prefix}evaluate_chunk", _ask_its_own_judge, **synthesizer)
+        yield Seam(f"ContextGenerator.{prefix}evaluate_chunk", _ask_its_own_judge, **contexts)
         yield Seam(f"ConversationSimulator.{prefix}generate_schema", _ask_its_own_judge, **simulator)
     yield Seam("ConversationSimulator.simulate", _simulate, **simulator)
     for kind in ("goldens", "conversational_goldens"):
