@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -10,32 +12,44 @@ from pathlib import Path
 _ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 _GARBLED = 0.2  # charset-normalizer's own limit on the share of a text that makes no sense
 _SEPARATORS = ",;\t"
+_MOST_LINES_ABOVE_THE_HEADER = 10
 
 
-def read_csv(path: str | PathLike[str]) -> tuple[list[str], list[list[str]]]:
-    """The header and the rows, each as long as the header. Blank rows are left out."""
-    header, rows = read_numbered_csv(path)
-    return header, list(rows.values())
+def read_csv(
+    path: str | PathLike[str], is_header: Callable[[list[str]], bool] = any
+) -> tuple[list[str], dict[int, list[str]]]:
+    """The header, and each row that is not blank: as long as the header, and under its number in a spreadsheet.
 
-
-def read_numbered_csv(path: str | PathLike[str]) -> tuple[list[str], dict[int, list[str]]]:
-    """`read_csv`, with each row under the number that a spreadsheet shows beside it."""
+    What stands above the first line that `is_header`, such as a title, is left out. If none is, the first row is taken.
+    """
     text = _text_of(Path(path))
-    first_line = text.lstrip("\r\n").partition("\n")[0].partition("\r")[0]
     with ExitStack() as undo:
         undo.callback(csv.field_size_limit, csv.field_size_limit(max(len(text), csv.field_size_limit())))
-        separator = max(_SEPARATORS, key=lambda each: len(next(csv.reader([first_line], delimiter=each), [])))
-        rows = _rows(text, separator, path)
+        lines = io.StringIO(text, newline="").readlines()
+        start, separator = _find_the_header(lines, is_header) or _find_the_header(lines, any) or (0, ",")
+        rows = _rows("\n" * start + "".join(lines[start:]), separator, path)
     if not rows:
         raise ValueError(f"{path} is empty.")
     (_, _, header), *body = rows
     for _, line, row in body:
         if any(cell.strip() for cell in row[len(header) :]):
             raise ValueError(
-                f"{path}, line {line}: the row has {len(row)} cells, but the first row names only {header}. "
-                f"Put the column names in the first row, and double quotes around a cell with {separator!r} in it."
+                f"{path}, line {line}: the row has {len(row)} cells, but the header names only {header}. "
+                f"Give each column a name, and put double quotes around a cell with {separator!r} in it."
             )
     return header, {number: (row + [""] * len(header))[: len(header)] for number, _, row in body}
+
+
+def _find_the_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:
+    """Its index, and the separator that makes the most cells of it, unless Excel's `sep=` line names one."""
+    declared = re.match(r"sep=(.)", lines[0]) if lines else None
+    separators = declared[1] if declared else _SEPARATORS
+    for index, line in enumerate(lines[: _MOST_LINES_ABOVE_THE_HEADER + 1]):
+        cells = {each: next(csv.reader([line], delimiter=each, skipinitialspace=True)) for each in separators}
+        separator = max(separators, key=lambda each: len(cells[each]))
+        if is_header(cells[separator]) and not (declared and index == 0):
+            return index, separator
+    return None
 
 
 def _text_of(path: Path) -> str:
@@ -52,7 +66,8 @@ def _text_of(path: Path) -> str:
 
 def _rows(text: str, separator: str, path: str | PathLike[str]) -> list[tuple[int, int, list[str]]]:
     """Each with its number, and the line on which it starts."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    text, is_padded = _without_padding_around_quotes(text, re.escape(separator))
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=is_padded, strict=True)
     rows, line = [], 1
     try:
         for number, row in enumerate(reader, 1):
@@ -62,3 +77,14 @@ def _rows(text: str, separator: str, path: str | PathLike[str]) -> list[tuple[in
     except csv.Error as error:
         raise ValueError(f'{path}, line {line}: {error}. Close each quoted cell, and write a " in it as "".') from None
     return rows
+
+
+def _without_padding_around_quotes(text: str, separator: str) -> tuple[str, bool]:
+    """Also gives whether a space after a separator is padding: it is if the header has one, or if every cell does.
+
+    Otherwise it is the cell's own, as in a file that a program wrote.
+    """
+    quoted = re.compile(rf'(?<![^{separator}\r\n])( *)("[^"]*(?:""[^"]*)*") *(?![^{separator}\r\n])')
+    header, _, body = quoted.sub(r"\1_", text).replace("\r", "\n").lstrip("\n").partition("\n")
+    is_padded = re.search(f"{separator} ", header) or not re.search(rf"{separator}(?! ?$| \S)", body, re.MULTILINE)
+    return quoted.sub(r"\2", text), bool(is_padded)

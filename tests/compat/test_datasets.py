@@ -42,9 +42,9 @@ def retrieved():
     return [RetrievedContextData(source="fares.md", context="two\nlines")]
 
 
-def case_from_csv():
+def case_from_csv(names="", cells=""):
     dataset = EvaluationDataset(goldens=[])
-    path = file_with('input,actual_output,meta\nq,a,"{""paid"": true}"\n')
+    path = file_with(f'{names}input,actual_output,meta\n{cells}q,a,"{{""paid"": true}}"\n')
     dataset.add_test_cases_from_csv_file(path, "input", "actual_output", additional_metadata_col_name="meta")
     case = dataset.test_cases[0]
     return case.metadata if hasattr(case, "metadata") else case.additional_metadata
@@ -66,6 +66,13 @@ CSV = {
         [("返品は？", "はい、できます。")],
     ),
     "Excel in Europe": (lambda: rows("input;actual_output\r\nq;2,5\r\n"), "ValidationError", [("q", "2,5")]),
+    "another spelling": (lambda: rows("input,Actual Output\nq,a\n"), [("q", None)], [("q", "a")]),
+    "a title": (lambda: rows("12月のFAQ,\nINPUT,actual_output\nq,a\n"), "ValidationError", [("q", "a")]),
+    "other columns": (
+        lambda: [each.additional_metadata for each in goldens_in(file_with("id,input,分類\n01,q,it's 返品\n,r,\n"))],
+        [None, None],
+        [{"id": "01", "分類": "it's 返品"}, None],
+    ),
     "JSON as metadata": (case_from_csv, "ValueError", {"paid": True}),
 }
 FAULTS = {
@@ -120,9 +127,18 @@ def test_first_of_two_namesake_columns_is_used_with_a_warning():
 
 
 @needs_pandas
-def test_column_that_is_spelt_another_way_is_pointed_out():
-    with pytest.warns(UserWarning, match="'Actual Output' is not read, unless you pass it as actual_output_col_name"):
-        assert rows("input,Actual Output\nq,a\n") == [("q", None)]
+def test_a_column_that_was_asked_for_by_its_name_is_not_taken_for_another():
+    (dataset := EvaluationDataset(goldens=[])).add_goldens_from_csv_file(
+        file_with("input,Actual Output,Scenario\nq,a,refund\n"), "input", "actual_output", "Actual Output"
+    )
+    [golden] = dataset.goldens
+    assert (golden.actual_output, golden.expected_output) == (None, "a")
+    assert golden.additional_metadata == {"Scenario": "refund"}
+
+
+@needs_pandas
+def test_other_columns_join_a_test_cases_own_metadata():
+    assert case_from_csv("id,paid,", "007,no,") == {"id": "007", "paid": True}
 
 
 @needs_pandas

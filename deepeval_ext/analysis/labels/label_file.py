@@ -2,18 +2,16 @@
 
 import unicodedata
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from deepeval_ext.csv_files import read_numbered_csv
+from deepeval_ext.csv_files import read_csv
 
 _PASSES = ("pass", "passed", "true", "yes", "1", "1.0", "○", "〇", "◯", "⭕", "合格")
 _FAILURES = ("fail", "failed", "false", "no", "0", "0.0", "×", "✕", "✖", "✗", "❌", "不合格")
 _MEANINGS = dict.fromkeys(_PASSES, True) | dict.fromkeys(_FAILURES, False)
 _WORDS = "pass/fail, true/false, yes/no, 1/0, ○/× or 合格/不合格"
 _LONGEST_QUOTE = 60
-_MOST_TITLE_ROWS = 10
 
 
 class LabelFileError(ValueError):
@@ -29,7 +27,7 @@ class Label(NamedTuple):
 def read_labels(path: Path) -> dict[str, Label]:
     """The labels by result ID. A row whose `human` is blank has none."""
     try:
-        header, rows = _table(path)
+        header, rows = read_csv(path, _names_columns)
     except ValueError as error:
         raise LabelFileError(str(error)) from None
     columns = _columns(header, path)
@@ -59,17 +57,8 @@ def read_labels(path: Path) -> dict[str, Label]:
 def holds_labels(path: Path) -> bool:
     """Whether the file has the columns of one, whatever is written in them."""
     with suppress(ValueError, OSError):
-        return _names_columns(_table(path)[0])
+        return _names_columns(read_csv(path, _names_columns)[0])
     return False
-
-
-def _table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
-    """Without the title, if one stands above the names of the columns."""
-    header, rows = read_numbered_csv(path)
-    for start in () if _names_columns(header) else islice(rows, _MOST_TITLE_ROWS):
-        if _names_columns(rows[start]):
-            return rows[start], {number: cells for number, cells in rows.items() if number > start}
-    return header, rows
 
 
 def _names_columns(cells: list[str]) -> bool:
