@@ -85,6 +85,9 @@ def _without_padding_around_quotes(text: str, separator: str) -> tuple[str, bool
     Otherwise it is the cell's own, as in a file that a program wrote.
     """
     quoted = re.compile(rf'(?<![^{separator}\r\n])( *)("[^"]*(?:""[^"]*)*") *(?![^{separator}\r\n])')
-    header, _, body = quoted.sub(r"\1_", text).replace("\r", "\n").lstrip("\n").partition("\n")
+    parts = quoted.split(text)  # by threes: other text, the spaces before a quoted cell, and that cell
+    outline = "".join("_" if index % 3 == 2 else part for index, part in enumerate(parts))
+    header, _, body = outline.replace("\r", "\n").lstrip("\n").partition("\n")
     is_padded = re.search(f"{separator} ", header) or not re.search(rf"{separator}(?! ?$| \S)", body, re.MULTILINE)
-    return quoted.sub(r"\2", text), bool(is_padded)
+    del parts[1::3]
+    return "".join(parts), bool(is_padded)

@@ -121,6 +121,12 @@ def test_file_with_no_input_column_names_the_columns_that_it_has():
 
 
 @needs_pandas
+def test_row_with_no_input_is_named():
+    with pytest.raises(ValueError, match="row 4: it has no input"):
+        rows("Title\ninput,actual_output\nq,a\n,b\n")
+
+
+@needs_pandas
 def test_first_of_two_namesake_columns_is_used_with_a_warning():
     with pytest.warns(UserWarning, match="two columns 'actual_output'"):
         assert rows("input,actual_output,actual_output\nq,a,b\n") == [("q", "a")]
