@@ -56,6 +56,13 @@ def test_each_variant_must_meet_the_limit():
     assert "(model=small): 50% (5 of 10), and it must" in check(cases, "--min-pass-rate 0.7", 1, {}).out
 
 
+def test_a_variant_with_no_thresholds_such_as_an_arenas_leaves_the_verdict_to_the_others():
+    arena = [case("q", result(0, "Helps", threshold=None), hyperparameters={"contestant": "old"})]
+    check(arena + suite(2), "", 0, {})
+    check(arena + suite(1, 1), "", 1, {})
+    check(arena, "", 2, {})
+
+
 def test_a_rate_just_under_its_limit_is_not_shown_as_meeting_it():
     assert "66.67% (2 of 3), and it must be at least 66.7%" in check(suite(2, 1), "--min-pass-rate 0.667", 1).out
 

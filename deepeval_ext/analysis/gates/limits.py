@@ -79,13 +79,20 @@ class LimitCheck:
 
 def check_limits(run: SavedRun, limits: RunLimits) -> LimitCheck:
     groups = split_into_groups({"": group_repeats(run)}, None)
-    rates = [finding for each in groups for finding in _rates(each, limits, is_named=len(groups) > 1)]
+    gated = [group for group in groups if not _is_only_scored(group)] or groups
+    rates = [finding for each in gated for finding in _rates(each, limits, is_named=len(groups) > 1)]
     measured = {finding.metric for finding in rates}
     rates += [
         RateFinding(name, None, 0, 0, at) for name, at in limits.metric_pass_rates.items() if name not in measured
     ]
     cost = None if limits.cost is None else CostFinding(run.cost, _unpriced(run), limits.cost)
     return LimitCheck(run, limits, rates, cost)
+
+
+def _is_only_scored(group: Group) -> bool:
+    """Its metrics have no thresholds, as in an arena, so it was never meant to pass or fail."""
+    results = [result for case in group.cases for repeat in case.repeats for _, result in repeat.results()]
+    return bool(results) and all(result.threshold is None and result.success is None for result in results)
 
 
 def _rates(group: Group, limits: RunLimits, is_named: bool) -> Iterator[RateFinding]:
