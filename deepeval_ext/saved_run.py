@@ -13,7 +13,7 @@ from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.finishing import unfinished_cases
-from deepeval_ext.results.identity import RepeatedCase, group_repeats
+from deepeval_ext.results.identity import group_repeats
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage.finder import find_run
 
@@ -29,7 +29,7 @@ class Run(SavedRun):
         """Write the HTML report, and return its path. The options are those of `deepeval-ext report`."""
         output = Path(path)
         files.prepare(output, [self._source])
-        html.write_page(Report(*self._named(), key=by, title=title, language=lang), output)
+        html.write_page(Report(name_runs({self._source: self}), by, title, lang), output)
         return output
 
     def to_test_cases(self, *, unfinished: bool = False) -> list[Any]:
@@ -57,12 +57,8 @@ class Run(SavedRun):
         return notebook.fragment(self._summary(), Words())
 
     def _summary(self) -> Document:
-        runs, cases = self._named()
-        return summary.document(group_runs(cases), runs, Words())
-
-    def _named(self) -> tuple[dict[str, SavedRun], dict[str, list[RepeatedCase]]]:
         runs = name_runs({self._source: self})
-        return runs, dict.fromkeys(runs, group_repeats(self))
+        return summary.document(group_runs(dict.fromkeys(runs, group_repeats(self))), runs, Words())
 
     @property
     def _source(self) -> Path:

@@ -3,6 +3,8 @@
 import re
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
+"""How a cell that a spreadsheet would run begins. Japanese Excel takes the full-width signs too."""
 
 
 def printable(text: str) -> str:
@@ -10,6 +12,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, longest: int = 100) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 
 def counted(number: int, noun: str) -> str:

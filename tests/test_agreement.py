@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from run_builders import AWKWARD, add_labels, case, cli, judged, result, save
+from run_builders import AWKWARD, add_labels, case, cli, judged, result, review_data, save
 
 
 def agreement(*arguments, run="run.json"):
@@ -80,6 +80,63 @@ def test_labels_follow_the_output_to_another_judge_and_those_left_over_are_said(
     assert [(m["name"], m["labelled"], m["true_fails"]) for m in data["metrics"]] == [("Tone", 1, 1), ("Brevity", 0, 0)]
     assert data["labels"] == {"read": 3, "unmatched": 1, "without_verdict": 1}
     assert "1 label matches no result (row 3)" in out and "No labels for Brevity" in out
+
+
+def week(name, changed=0, more=0):
+    """The judge passes two in three. A person agrees, but fails each answer that has changed."""
+    cases = [case(f"q{n}", judged(n % 3 > 0), actualOutput="new" if n < changed else "old") for n in range(300 + more)]
+    return save(name, cases)
+
+
+def review(run, file="labels.csv", answers=None, columns=("id", "human", "sample_size")):
+    rows = [
+        {"id": item["id"], "human": item["case"]["actual_output"] == "old" and int(item["case"]["input"][1:]) % 3 > 0}
+        for item in review_data(run, "--review", 60)["items"][:answers]
+    ]
+    with open(file, "w", newline="") as opened:
+        writer = csv.DictWriter(opened, columns, restval=60)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+@pytest.mark.parametrize("columns", [("id", "human", "sample_size"), ("id", "human")], ids=["download", "bare"])
+def test_the_corrected_rate_is_withheld_until_the_runs_own_sample_is_labelled(columns):
+    review(week("old.json"), columns=columns)
+    assert agreement(run="old.json")[0]["metrics"][0]["corrected_pass_rate"]["estimate"] == pytest.approx(2 / 3, 0.05)
+    data, out = agreement(run=week("run.json", changed=150))
+    assert data["metrics"][0]["corrected_pass_rate"] is None and data["metrics"][0]["labelled"] > 20
+    assert "withheld, as this run's own sample" in out and "--review" in out
+    review("run.json", "new.csv", columns=columns)
+    data, out = agreement("--labels", "new.csv")
+    corrected = data["metrics"][0]["corrected_pass_rate"]
+    assert corrected["low"] < 1 / 3 < corrected["high"] < 0.55 and "(rows labels.csv:" in out
+
+
+def test_neither_part_of_a_review_nor_one_from_before_cases_were_added_is_the_runs_own_sample():
+    review(week("run.json"))
+    data, _ = agreement(run=week("more.json", more=100))
+    assert data["labels"]["unmatched"] == 0 and data["metrics"][0]["corrected_pass_rate"] is None
+    review("run.json", answers=59)
+    assert "sample of 60 still lacks labels for 1." in agreement()[1]
+    with open("labels.csv", "a") as file:
+        file.write(f"{review_data('run.json', '--review', 60)['items'][-1]['id']},skip,60\n")
+    assert agreement()[0]["metrics"][0]["corrected_pass_rate"]
+
+
+def test_two_files_count_together_and_a_conflict_names_both():
+    first, second = (item["id"] for item in review_data(week("run.json"), "--review", 2)["items"])
+    Path("labels.csv").write_text(f"id,human\n{first},pass\n")
+    Path("other.csv").write_text(f"id,human\n{second},pass\n{first},pass\n")
+    assert agreement("--labels", "other.csv")[0]["metrics"][0]["labelled"] == 2
+    Path("other.csv").write_text(f"id,human\n{second},pass\n{first},fail\n")
+    error = cli("report", "run.json", "--labels", "labels.csv", "--labels", "other.csv", status=2).err
+    assert "other.csv, row 3" in error and "labels.csv, row 2" in error
+
+
+def test_a_report_does_not_overwrite_the_review():
+    add_labels(save("run.json", [case("q", result(1))]), ["pass"])
+    assert cli("report", "run.json", "--review", 2).out.endswith("review.html\n")
+    assert cli("report", "run.json", "--labels", "labels.csv").out.endswith("report.html\n")
 
 
 def test_a_disagreement_says_which_of_its_namesakes_it_is():

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, result, save
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, judged, result, save
 
 from deepeval_ext.storage.folders import Home
 
@@ -36,6 +36,9 @@ def latest():
 def test_a_bad_file_gets_one_line_and_exit_2(command, content, cause):
     if content:
         Path("odd.json").write_text(content)
+    elif command in ("baseline", "before"):
+        Path("odd.json").write_text("")
+        cause = "is empty"
     [line] = cli(*(str(part).replace("{}", "odd.json") for part in COMMANDS[command]), status=2).err.splitlines()
     assert f"odd.json {cause}" in line
 
@@ -122,10 +125,40 @@ def test_the_latest_run_is_never_its_own_baseline(command):
     baseline = saved(".deepeval-ext/runs/20200101_000000", 1)
     for after in ([], [baseline.parent]):
         assert "itself the latest run" in against(baseline, *after, status=2).err
-    assert "no complete run from before" in against(baseline.parent, status=2).err
+    assert "no complete run from before" in "".join(against(baseline.parent, status=2 * (command[0] == "compare")))
     saved(".deepeval-ext/runs/20200102_000000", 2, score=0)
     for named in (baseline, baseline.parent):
         assert str(baseline) in against(named, status=int(command[0] == "compare")).out
+
+
+def test_with_no_baseline_yet_there_is_a_report_and_the_gate_says_how_to_make_one():
+    advice = "There is no baseline at baseline.json yet. To make one, copy run.json there."
+    assert advice in cli("report", saved("run.json", 1), "--baseline", "baseline.json", "-o", "report.html").err
+    assert advice in Path("report.html").read_text(encoding="utf-8")
+    assert advice in cli("compare", "baseline.json", "run.json", "-o", "out.md", "-o", "out.json", status=2).out
+    assert Path("out.md").read_text().startswith("## Inconclusive")
+    assert json.loads(Path("out.json").read_bytes())["verdict"] == "inconclusive"
+
+
+def test_compare_calls_a_flip_within_the_noise_changed():
+    runs = [save(f"{n}.json", [case(f"q{q}", judged(q != n)) for q in range(20)]) for n in (0, 1)]
+    out = cli("compare", *runs, "-o", "out.json").out
+    assert "Changed (2)" in out and "Regressed" not in out and "Fixed" not in out
+    data = json.loads(Path("out.json").read_bytes())
+    assert [case["within_noise"] for case in data["regressed"] + data["fixed"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("big_before", "status", "reason"),
+    [(1, 1, "Tone regressed in model=small."), (0, 0, "Tone dropped in model=small, though not over all")],
+)
+def test_compare_says_which_variant_regressed(big_before, status, reason):
+    def models(name, **scores):
+        cases = [case(f"q{n}", judged(s), hyperparameters={"model": m}) for m, s in scores.items() for n in range(9)]
+        return save(name, cases, {})
+
+    out = cli("compare", models("a.json", big=big_before, small=1), models("b.json", big=1, small=0), status=status).out
+    assert reason in out and "q0 (model=small) — Tone passed" in out
 
 
 def test_a_folder_gives_the_last_whole_run_before_this_one_and_says_which():

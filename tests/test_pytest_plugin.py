@@ -111,7 +111,8 @@ def test_a_file_that_cannot_be_collected_makes_a_run(sandbox, workers):
     sandbox.write("test_tea.py", "import no_such_module")
     sandbox.run("pytest", "-n", workers, status=None)
     error = "ModuleNotFoundError: No module named 'no_such_module'"
-    assert sandbox.runs()[0]["failedTests"] == [{"nodeId": "test_tea.py", "outcome": "error", "error": error}]
+    failure = {"nodeId": "test_tea.py", "outcome": "error", "error": error, "location": "test_tea.py:1"}
+    assert sandbox.runs()[0]["failedTests"] == [failure]
 
 
 def test_an_object_among_a_tests_parameters_is_named_as_pytest_names_it(sandbox):

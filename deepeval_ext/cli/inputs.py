@@ -1,4 +1,4 @@
-"""From what was typed to what was meant: runs, a baseline, metrics and limits."""
+"""From what was typed to what was meant: runs, a baseline, labels, metrics and limits."""
 
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -6,35 +6,41 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from deepeval_ext.analysis.gates import regression
 from deepeval_ext.analysis.gates.baseline import Baseline, choose_baseline
 from deepeval_ext.analysis.gates.limits import RunLimits
-from deepeval_ext.report.text import one_line
-from deepeval_ext.results.identity import MetricKey
+from deepeval_ext.analysis.labels.label_file import LabelFileError, read_labels
+from deepeval_ext.analysis.labels.sampling import Population
+from deepeval_ext.errors import UsageError
+from deepeval_ext.report.words import Words
+from deepeval_ext.results.identity import MetricKey, metric_keys
 from deepeval_ext.results.reader import NotARunError, RunFileError, load_run
 from deepeval_ext.results.result_ids import metric_name
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage import finder
-
-
-class CommandError(Exception):
-    """The command cannot be done as it was given."""
+from deepeval_ext.text import one_line
 
 
 def find_runs(named: list[Path]) -> dict[Path, SavedRun]:
     runs: dict[Path, SavedRun] = {}
     for path, run in map(finder.find_run, named) if named else [finder.find_run(None)]:
         if any(map(path.samefile, runs)):
-            raise CommandError(f"{path} is given twice")
+            raise UsageError(f"{path} is given twice")
         runs[path] = run
     return runs
 
 
-def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -> Baseline:
-    """The run to compare the one at `path` with."""
+def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -> Baseline | None:
+    """The run to compare the one at `path` with. None if there is none yet."""
     if not named.is_dir():
-        found, earlier = finder.find_run(named)
+        try:
+            found, earlier = finder.find_run(named)
+        except RunFileError:
+            if named.exists():
+                raise
+            return None
         if not run_was_named and found.samefile(path):
-            raise CommandError(f"{found} is itself the latest run: make a new run, or name the one to compare it with")
+            raise UsageError(f"{found} is itself the latest run: make a new run, or name the one to compare it with")
         return Baseline(found, earlier, {})
     # Neither a copy of the run nor one of the shards that it was merged from is a run before it.
     others = (
@@ -42,9 +48,22 @@ def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -
         for file, other in finder.load_runs(finder.files_before(path, named))
         if not (other.info.id and other.info.finished_at and other.info == run.info) and not run.was_merged_from(other)
     )
-    if baseline := choose_baseline(others, run):
-        return baseline
-    raise CommandError(f"{named} holds no complete run from before {path}: name the baseline's file")
+    return choose_baseline(others, run)
+
+
+def compare(
+    baseline: Baseline, run: SavedRun, noisy: list[str] | None, min_drop: float, allow_missing: bool, max_errors: int
+) -> regression.Comparison:
+    keys = metric_keys(run) | metric_keys(baseline.run) if noisy else ()
+    titles = frozenset(title for typed in noisy or () for title in find_metrics(typed, keys, "--noisy"))
+    return regression.compare(baseline.run, run, regression.Rules(titles, min_drop, allow_missing, max_errors))
+
+
+def read_population(run: SavedRun, label_files: list[Path], words: Words) -> Population:
+    try:
+        return Population(run, [label for path in label_files for label in read_labels(path)])
+    except LabelFileError as error:
+        raise UsageError(words(error.problem, **error.values)) from None
 
 
 def readable(paths: Iterable[Path]) -> Iterator[tuple[Path, SavedRun]]:
@@ -67,12 +86,12 @@ def find_metrics(typed: str, keys: Collection[MetricKey], flag: str) -> list[str
         if len({key.name for key in found}) == 1:
             return sorted(key.title for key in found)
     known = ", ".join(sorted(key.title for key in keys)) or "none"
-    raise CommandError(f"{flag} {typed}: the run has no such metric, only {known}")
+    raise UsageError(f"{flag} {typed}: the run has no such metric, only {known}")
 
 
 def read_limits(rates: list[str], cost: float | None, errors: int, metrics: Collection[MetricKey]) -> RunLimits:
     if cost is not None and not cost >= 0:
-        raise CommandError(f"--max-cost {cost}: give an amount in dollars, such as 0.5")
+        raise UsageError(f"--max-cost {cost}: give an amount in dollars, such as 0.5")
     limits = RunLimits(None if rates else 1.0, {}, cost, errors)
     for text in rates:
         typed, has_metric, rate = text.rpartition("=")
@@ -88,4 +107,4 @@ def _share(rate: str, argument: str) -> float:
     with suppress(ValueError):
         if 0 <= (share := float(rate[:-1]) / 100 if rate.endswith("%") else float(rate)) <= 1:
             return share
-    raise CommandError(f"--min-pass-rate {argument}: give a rate from 0 to 1, as in 0.9, 90% or METRIC=0.9")
+    raise UsageError(f"--min-pass-rate {argument}: give a rate from 0 to 1, as in 0.9, 90% or METRIC=0.9")

@@ -51,6 +51,10 @@ class ContainsMetric(JudgeMetric):
         self.expected_content = expected_content
         super().__init__(model=model, threshold=threshold)
 
+    def _note_the_question(self, template: str, attributes: dict[str, object]) -> None:
+        if self.prompt != ContainsMetric.prompt:  # or the same long text would be saved with every result
+            super()._note_the_question(template, attributes)
+
     def _template(self, test_case: AnyCase) -> str:
         if isinstance(test_case, ConversationalTestCase) and self.prompt == ContainsMetric.prompt:  # not a subclass's
             return _QUESTION + _OF_A_CONVERSATION

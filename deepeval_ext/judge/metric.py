@@ -20,6 +20,7 @@ from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
 from deepeval_ext.judge.turns import shown_turns
+from deepeval_ext.live.context import current_measurement
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
 AnyCase = LLMTestCase | ConversationalTestCase
@@ -127,11 +128,17 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
 
     async def _ask(self, generate: Callable[..., Awaitable[Any]], test_case: AnyCase) -> float:
         template = self._template(test_case)
-        prompt = fill(template, {name: self._value(name, test_case) for name in placeholders(template)})
-        prompt = with_correction(prompt + scale_instruction(self.reply))
+        values = {name: self._value(name, test_case) for name in placeholders(template)}
+        self._note_the_question(template, {name: v for name, v in values.items() if not hasattr(test_case, name)})
+        prompt = with_correction(fill(template, values) + scale_instruction(self.reply))
         if "schema" in inspect.signature(generate).parameters:
             return self._read(await generate(prompt, schema=self.reply))
         return self._read(await generate(f"{prompt}\n\n{schema_instruction(self.reply)}"))
+
+    def _note_the_question(self, template: str, attributes: dict[str, object]) -> None:
+        """For whoever reviews the result. Its params lack a class attribute, and only a failure keeps its prompts."""
+        if (measurement := current_measurement()) and id(measurement.metric) == id(self):
+            measurement.notes["question"] = {"prompt": template, **attributes}
 
     def _template(self, test_case: AnyCase) -> str:
         return self.prompt

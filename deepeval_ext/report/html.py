@@ -27,7 +27,7 @@ _MOST_EXACT_DIGITS = 15
 
 
 def write_page(report: Report, path: Path) -> None:
-    _write(overview(report), rows(report.cases, report.comparison), ["main"], path)
+    _write(overview(report), rows(report.runs, report.cases, report.comparison), ["main"], path)
 
 
 def write_review(review: dict[str, Any], path: Path) -> None:

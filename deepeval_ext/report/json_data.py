@@ -35,8 +35,11 @@ def of_comparison(comparison: Comparison, baseline: Baseline, after: Path) -> Da
 
     def moved(movement: Movement) -> list[Data]:
         return [
-            _case(pair.after) | {"metrics": [move._asdict() for move in gate.moves(pair, words)]}
-            for pair in comparison.moved(movement)
+            _case(pair.after)
+            | {"metrics": [move._asdict() for move in gate.moves(pair, words)]}
+            | {"within_noise": comparison.movement(pair) == "changed"}
+            for pair in comparison.pairs
+            if pair.movement == movement
         ]
 
     changed = differences(*map(hyperparameters_of, comparison.runs.values()))
@@ -77,7 +80,10 @@ def _metric_change(metric: MetricChange) -> Data:
 def _run(run: SavedRun) -> Data:
     return {
         "verdict": verdict_of(run),
-        "failed_tests": [{"name": test.name, "test": test.node_id, "error": test.error} for test in run.failed_tests],
+        "failed_tests": [
+            {"name": test.name, "test": test.node_id, "error": test.error, "location": test.location}
+            for test in run.failed_tests
+        ],
         "errored": [
             {"name": case.given_name, "input": case.question, "error": case.first_error} for case in run.errored_cases
         ],
@@ -145,7 +151,7 @@ def of_agreement(agreement: Agreement) -> Data:
     unused = {"unmatched": len(agreement.unmatched), "without_verdict": agreement.without_verdict}
     return {
         "metrics": [_metric_agreement(metric) for metric in agreement.metrics],
-        "labels": {"read": agreement.labels, **unused},
+        "labels": {"read": len(agreement.labels), **unused},
         "notes": agreement_wording.notes(agreement, Words()),
     }
 

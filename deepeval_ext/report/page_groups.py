@@ -5,7 +5,7 @@ from typing import Any
 
 from deepeval_ext.analysis.pairing.changes import CasePair
 from deepeval_ext.analysis.summaries.groups import CasesByRun, Group, keys_worth_grouping_by
-from deepeval_ext.analysis.summaries.variants import Grouping, Variant, group_runs
+from deepeval_ext.analysis.summaries.variants import Grouping, Variant, group_runs, variants_of_each_case
 from deepeval_ext.report.page_rows import positions
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words, in_each_language
@@ -28,14 +28,14 @@ def groupings(runs: CasesByRun, key: str | None) -> list[Data]:
 
 def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
     names = in_each_language(lambda words: summary.names_of(grouping, words))
-    groups = list(names["en"])
+    groups = {group: number for number, group in enumerate(names["en"])}
 
     def describe(group: Group) -> Data:
         variant = grouping.variants.get(group)
         return {
             "name": {language: named[group] for language, named in names.items()},
             "cases": [[rows[id(repeat)] for repeat in case.repeats] for case in group.cases],
-            "variant": variant and {"against": groups.index(variant.against), **_variant(variant, rows)},
+            "variant": variant and {"against": groups[variant.against], **_variant(variant)},
         }
 
     def texts(words: Words) -> Data:
@@ -44,12 +44,17 @@ def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
     return {
         "key": grouping.key or "",
         "groups": [describe(group) for group in groups],
+        # Each case of several variants: the group and the row of each, and the metrics on which they disagree.
+        "shared": [
+            ([(groups[g], rows[id(case.first)]) for g, case in cases.items() if g in groups], [k.title for k in keys])
+            for cases, keys in variants_of_each_case(grouping)
+        ],
         "left_out": len(grouping.groups) - len(groups),
         "texts": in_each_language(texts) if grouping.variants else None,
     }
 
 
-def _variant(variant: Variant, rows: dict[int, int]) -> Data:
+def _variant(variant: Variant) -> Data:
     def tests(metric: MetricKey) -> Data:
         return {
             "metric": metric.title,
@@ -57,12 +62,4 @@ def _variant(variant: Variant, rows: dict[int, int]) -> Data:
             "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
         }
 
-    return {
-        "standing": variant.standing.replace(" ", "_"),
-        "tests": [tests(metric) for metric in variant.tests],
-        # The row of the first's case, that of this variant's, and the metrics whose verdicts differ.
-        "pairs": [
-            (rows[id(pair.before.first)], rows[id(pair.after.first)], [new.key.title for _, new in pair.flipped])
-            for pair in variant.pairs
-        ],
-    }
+    return {"tests": [tests(metric) for metric in variant.tests]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from deepeval_ext.analysis.gates.baseline import Baseline
@@ -9,23 +10,24 @@ from deepeval_ext.analysis.gates.regression import Comparison
 from deepeval_ext.analysis.labels.agreement import Agreement
 from deepeval_ext.analysis.summaries.groups import CasesByRun
 from deepeval_ext.analysis.summaries.totals import count_cases, summarise, verdict_of
-from deepeval_ext.analysis.summaries.trend import TrendPoint
+from deepeval_ext.analysis.summaries.trend import Change, TrendPoint
 from deepeval_ext.report.page_agreement import agreement_section
 from deepeval_ext.report.page_groups import groupings
-from deepeval_ext.report.text import one_line
 from deepeval_ext.report.wording import gate
 from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
+from deepeval_ext.report.wording.runs import errors
 from deepeval_ext.report.words import Words, in_each_language
+from deepeval_ext.results.identity import group_repeats
 from deepeval_ext.results.named_values import hyperparameters_of
-from deepeval_ext.results.run import RunInfo, SavedRun
+from deepeval_ext.results.run import SavedRun
+from deepeval_ext.text import one_line
 
 Data = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
     runs: dict[str, SavedRun]
-    cases: CasesByRun
     key: str | None = None
     """What to group by when the page opens."""
     title: str | None = None
@@ -33,39 +35,54 @@ class Report:
     """None leaves it to the browser."""
     comparison: Comparison | None = None
     baseline: Baseline | None = None
+    notice: dict[str, str] | None = None
+    """In each language."""
     trend: Sequence[TrendPoint] = ()
     agreement: Agreement | None = None
 
+    @cached_property
+    def cases(self) -> CasesByRun:
+        return {name: self.comparison.cases if self.comparison else group_repeats(r) for name, r in self.runs.items()}
+
+
+def heading(report: Report, key: str) -> Data:
+    """`key` is that of the words with which the browser's tab starts."""
+    name = one_line(report.title or ", ".join(report.runs), 200)
+    tab = in_each_language(lambda words: f"{words(key)} · {name}")
+    return {"language": report.language, "title": report.title, "tab": tab}
+
 
 def overview(report: Report) -> Data:
-    verdict = verdict_of(*report.runs.values())
-    name = one_line(report.title or ", ".join(report.runs), 200)
+    verdict, comparison = verdict_of(*report.runs.values()), report.comparison
     metrics = summarise([case for cases in report.cases.values() for case in cases])
     return {
-        "language": report.language,
-        "title": report.title,
-        "tab": in_each_language(lambda words: f"{words(f'verdict.{verdict}')} · {name}"),
+        **heading(report, f"gate.{comparison.verdict}" if comparison else f"verdict.{verdict}"),
+        "notice": report.notice,
         "verdict": verdict,
         "runs": [_run(name, run) for name, run in report.runs.items()],
         "metrics": [asdict(metric) | {"title": metric.key.title} for metric in metrics],
         "groupings": groupings(report.cases, report.key),
-        "gate": report.comparison and report.baseline and _gate(report.comparison, report.baseline),
+        "gate": comparison and report.baseline and _gate(comparison, report.baseline),
         "agreement": report.agreement and agreement_section(report.agreement, report.cases),
         "trend": [_point(point) for point in report.trend],
     }
 
 
 def _run(name: str, run: SavedRun) -> Data:
+    info = run.info
     return {
         "name": name,
         "identifier": run.identifier,
-        **_about(run.info),
+        "finished": info.finished_at and info.finished_at.isoformat(),
+        "git": info.git and info.git.as_written(),
+        "selection": info.selection and info.selection.arguments,
         "verdict": verdict_of(run),
         "cases": len(run.cases),
         "counts": count_cases(run.cases),
         "unstarted": len(run.unstarted_test_cases),
-        "failed_tests": [test.__dict__ | {"name": test.name} for test in run.failed_tests],
-        "versions": run.info.versions,
+        "failed_tests": len(run.failed_tests),
+        "skipped_tests": len(run.skipped_tests),
+        "versions": info.versions,
         "duration": run.run_duration,
         "cost": run.cost,
         "hyperparameters": hyperparameters_of(run),
@@ -73,21 +90,13 @@ def _run(name: str, run: SavedRun) -> Data:
     }
 
 
-def _about(info: RunInfo) -> Data:
-    return {
-        "finished": info.finished_at and info.finished_at.isoformat(),
-        "git": info.git and info.git.as_written(),
-        "selection": info.selection and info.selection.arguments,
-    }
-
-
 def _gate(comparison: Comparison, baseline: Baseline) -> Data:
     def texts(words: Words) -> Data:
         table = gate.metrics_table(comparison, words)
         return {
-            "headline": gate.headline(comparison, words).text,
             "reasons": gate.reasons(comparison, words),
             "notes": gate.notes(comparison, baseline, words),
+            "errors": [asdict(each) for each in errors(words("gate.before"), baseline.run, words)],
             "legend": gate.legend(comparison, words),
             "headings": table.headings,
             "rows": [[cell._asdict() for cell in row] for row in table.rows],
@@ -102,24 +111,17 @@ def _gate(comparison: Comparison, baseline: Baseline) -> Data:
 
 
 def _point(point: TrendPoint) -> Data:
-    def changes(words: Words) -> list[str]:
-        return [
-            hyperparameter_wording.change(words(f"trend.{kind}", name=name), *values, words)
-            for (kind, name), values in point.changes.items()
-        ]
+    def describe(change: Change, words: Words) -> str:
+        name = words(f"trend.{change.kind}", name=change.name)
+        return hyperparameter_wording.change(name, change.before, change.after or [], words) if change.before else name
 
-    names = hyperparameter_wording.hyperparameter_names(
-        [hyperparameters for hyperparameters, _, _ in point.variants], Words()
-    )
+    names = hyperparameter_wording.hyperparameter_names([each for each, _, _ in point.variants], Words())
     return {
-        "name": point.identifier or point.file,
-        **_about(point.info),
+        **_run(point.name, point.run),
         "verdict": point.verdict,
-        "failed_tests": point.failed_tests,
         "cost": point.cost,
-        "cases": point.cases,
         "is_subset": point.is_subset,
-        "changes": in_each_language(changes),
+        "changes": in_each_language(lambda words: [describe(change, words) for change in point.changes]),
         "variants": [
             {
                 "name": name,

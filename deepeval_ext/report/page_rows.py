@@ -1,10 +1,11 @@
 """The cases of the HTML page, as plain data for its script."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from deepeval_ext.analysis.gates.regression import Comparison
-from deepeval_ext.analysis.pairing.changes import CasePair, has_fallen
+from deepeval_ext.analysis.pairing.changes import CasePair
 from deepeval_ext.analysis.summaries.groups import CasesByRun
 from deepeval_ext.report.figures import places_apart
 from deepeval_ext.report.wording import gate
@@ -13,6 +14,7 @@ from deepeval_ext.results.captions import hints
 from deepeval_ext.results.case import DerivedResult, MetricResult, SavedCase, Span
 from deepeval_ext.results.identity import MetricKey, metric_key
 from deepeval_ext.results.node_ids import unescaped
+from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.saved_object import SavedObject
 
 Data = dict[str, Any]
@@ -21,31 +23,36 @@ _RESHAPED = frozenset(
     {"metrics_data", "expectations_data", "classifications", "success", "order", "trace", "turns", "pytest"}
     | {"additional_metadata", "origin", "origin_id", "turn_pairs", "multimodal_input", "multimodal_actual_output"}
 )
-_JUDGED = frozenset(
-    {"input", "actual_output", "expected_output", "user_description", "scenario", "expected_outcome", "turns"}
-    | {"context", "retrieval_context", "tools_called", "expected_tools", "metadata"}
-)
 _PLACES = 3
 
 
-def rows(runs: CasesByRun, comparison: Comparison | None) -> Iterator[Data]:
-    """A row for each case and each repeat of it, then for each case that only the baseline has."""
+def rows(runs: dict[str, SavedRun], cases: CasesByRun, comparison: Comparison | None) -> Iterator[Data]:
+    """One for each repeat of each case, then for each failed test that has none, and each case that vanished."""
     pairs = {pair.after: pair for pair in comparison.pairs} if comparison else {}
-    cases = [(name, case) for name, cases in runs.items() for case in cases]
-    for number, (run, case) in enumerate(cases):
-        pair = pairs.get(case)
-        changes = _changes(pair) if pair else {}
+    failures = {(name, test.node_id): test for name, run in runs.items() for test in run.failed_tests}
+    without_a_case, numbers = dict(failures), count()
+    for run, case in ((name, case) for name in runs for case in cases[name]):
+        number, pair = next(numbers), pairs.get(case)
+        changes = _changes(pair, comparison) if pair and comparison else {}
         for position, repeat in enumerate(case.repeats):
             row = _row(repeat, number, changes)
             if len(runs) > 1:
                 row["run"] = run
-            if pair:
-                row |= _against_baseline(pair, position)
-            elif comparison:
-                row["change"] = "new"
+            if repeat.pytest and (failure := failures.get((run, repeat.pytest.node_id))):
+                row["failure"] = _fields(failure)
+                without_a_case.pop((run, failure.node_id), None)
+            if comparison:
+                row["change"] = comparison.movement(pair) if pair else "new"
+                row["before"] = pair and _in_the_baseline(pair, position)
             yield row
-    for number, case in enumerate(comparison.vanished if comparison else (), len(cases)):
-        yield _row(case.first, number, {}) | {"change": "vanished"}
+    for (run, _), test in without_a_case.items():
+        item = {"nodeId": test.node_id, "outcome": test.outcome}
+        row = _row(
+            SavedCase.model_validate({"name": test.node_id, "status": "failed", "pytest": item}), next(numbers), {}
+        )
+        yield row | {"failure": _fields(test), "is_test": True, "run": run if len(runs) > 1 else None}
+    for case in comparison.vanished if comparison else ():
+        yield _row(case.first, next(numbers), {}) | {"change": "vanished"}
 
 
 def positions(runs: CasesByRun) -> dict[int, int]:
@@ -63,7 +70,7 @@ def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
         results[key] |= changes[key]
     if any(result.extra and caption != result.name for caption, _, result in captioned):
         _add_hints(captioned, results)
-    data = _texts(case)
+    data = text_fields(case)
     data["evaluation_cost"] = case.cost
     if case.verdict != case.status:
         data |= {"status": case.verdict, "also_errored": True}
@@ -74,20 +81,18 @@ def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
             results[id(result)]["turn"] = 2 * pair_number
     if case.trace:
         order = {key: position for position, key in enumerate(results)}
-        data["trace"] = [_step(span, depth, order) for span, depth in case.trace.tree()]
+        data["trace"] = [
+            step_fields(span, depth) | {"results": [order[id(result)] for result in span.metrics_data or ()]}
+            for span, depth in case.trace.tree()
+        ]
     return {"title": case.given_name, "number": number, "case": data, "results": list(results.values())}
 
 
-def _texts(case: SavedCase) -> Data:
+def text_fields(case: SavedCase) -> Data:
     data = _fields(case)
     if case.turns:
         data["turns"] = [_fields(turn) for turn in case.turns]
     return data
-
-
-def case_without_verdicts(case: SavedCase) -> Data:
-    data = {key: value for key, value in _texts(case).items() if key in _JUDGED}
-    return data | {"trace": case.trace and [step_without_verdicts(span, depth) for span, depth in case.trace.tree()]}
 
 
 def _result(result: MetricResult, caption: str, key: MetricKey) -> Data:
@@ -115,23 +120,19 @@ def _add_hints(captioned: list[tuple[str, str, MetricResult]], results: dict[int
             results[id(result)]["hint"] = hint
 
 
-def _step(span: Span, depth: int, order: dict[int, int]) -> Data:
-    return step_without_verdicts(span, depth) | {"results": [order[id(result)] for result in span.metrics_data or ()]}
-
-
-def step_without_verdicts(span: Span, depth: int = 0) -> Data:
+def step_fields(span: Span, depth: int = 0) -> Data:
     return _fields(span) | {"input": span.input, "output": span.output, "depth": depth, "results": []}
 
 
-def _changes(pair: CasePair) -> dict[int, Data]:
+def _changes(pair: CasePair, comparison: Comparison) -> dict[int, Data]:
     """What the baseline adds to each result, by its `id`."""
-    flips = {new: "regressed" if has_fallen(old, new) else "fixed" for old, new in pair.flipped}
+    flips = {new: comparison.flip(old, new) for old, new in pair.flipped}
     return {
         id(result): {"was": old.score, "change": flips.get(new)} for old, new in pair.results for result in new.results
     }
 
 
-def _against_baseline(pair: CasePair, repeat: int) -> Data:
+def _in_the_baseline(pair: CasePair, repeat: int) -> Data:
     before = pair.before.repeats[repeat % len(pair.before.repeats)]
     earlier: Data = {"answer": before.answer, "status": before.status}
     if pair.is_reworded:
@@ -139,7 +140,7 @@ def _against_baseline(pair: CasePair, repeat: int) -> Data:
     if pair.flipped or pair.lost:
         earlier["moves"] = in_each_language(lambda words: [list(move) for move in gate.moves(pair, words)])
         earlier["lost"] = [each.key.title for each in pair.lost]
-    return {"change": pair.movement, "before": earlier}
+    return earlier
 
 
 def _fields(record: SavedObject) -> Data:

@@ -2,17 +2,15 @@
 
 import csv
 import json
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from deepeval_ext.results.run import SavedRun
-from deepeval_ext.text import printable
+from deepeval_ext.text import FORMULA, printable
 
 LONGEST_CELL = 32_000  # Excel holds 32,767 characters in a cell, and spills any more over the next rows
 MOST_COLUMNS = 200  # or a metric whose keys differ in every case would make the file rows × rows
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")  # Japanese Excel takes the full-width signs too
 
 
 def write_csv(run: SavedRun, path: Path) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import resources
 from typing import TypeVar
 
-from deepeval_ext.report.text import one_line
+from deepeval_ext.text import one_line
 
 T = TypeVar("T")
 LANGUAGES = ("en", "ja")

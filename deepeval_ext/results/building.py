@@ -26,6 +26,7 @@ def build_run(
         {
             "schemaVersion": SCHEMA_VERSION,
             **fields,
+            "resultIdVersion": 2,
             "testCases": [case for case in cases if case.turns is None],
             "conversationalTestCases": [case for case in cases if case.turns is not None],
             **({"supersededTestCases": list(superseded)} if superseded else {}),

@@ -51,8 +51,12 @@ class MetricResult(SavedObject):
     @property
     def params(self) -> dict[str, Any]:
         """The constructor arguments of the metric; empty in a stock file."""
-        params = self.extra.get("params") if self.extra else None
-        return params if isinstance(params, dict) else {}
+        return self.noted("params")
+
+    def noted(self, key: str) -> dict[str, Any]:
+        """One of the layer's keys of `extra`. Empty if it is absent, or the metric put something else in its place."""
+        value = self.extra.get(key) if self.extra else None
+        return value if isinstance(value, dict) else {}
 
     @property
     def nothing_judged(self) -> bool:
@@ -86,6 +90,8 @@ class Span(WithResults):
     context: Any = None
     retrieval_context: Any = None
     tools_called: Any = None
+    expected_tools: Any = None
+    metadata: Any = None
     error: Text = None
 
     @property
@@ -115,8 +121,8 @@ class Trace(WithResults):
         """Spans of every kind, in the order in which they started."""
         return sorted((span for kind in SPAN_KINDS for span in self.spans_of(kind)), key=lambda s: s.start_time or "")
 
-    def tree(self) -> list[tuple[Span, int]]:
-        """Each span with its depth, parents before their children.
+    def tree(self, root: Span | None = None) -> list[tuple[Span, int]]:
+        """Each span with its depth, parents before their children. With a `root`, only that and what is under it.
 
         DeepEval saves times to the millisecond. Of two steps that start in one, the first to end came first.
         """
@@ -126,7 +132,8 @@ class Trace(WithResults):
         for span in spans:
             children.setdefault(span.parent_uuid if span.parent_uuid in known else None, []).append(span)
         placed: dict[int, tuple[Span, int]] = {}
-        pending = [(span, 0) for span in reversed(children.pop(None, []) + spans)]  # a loop of parents has no root
+        roots = children.pop(None, []) + spans  # a loop of parents has no root
+        pending = [(span, 0) for span in ([root] if root else reversed(roots))]
         while pending:
             span, depth = pending.pop()
             if id(span) not in placed:
@@ -142,6 +149,7 @@ class Turn(SavedObject):
     content: Text = None
     retrieval_context: list[Any] | None = None
     tools_called: list[Any] | None = None
+    mcp: dict[str, Any] | None = None
 
 
 class TurnPair(WithResults):
@@ -242,6 +250,7 @@ class SavedCase(WithResults):
     origin_id: str | None = Field(default=None, description="If it was judged again, a digest of the first case.")
     input_omitted: bool | None = Field(default=None, description="Beside an empty `input`, whether it was left out.")
     chatbot_role: Text = None
+    mcp: dict[str, Any] | None = Field(default=None, description="Its MCP servers and calls.")
     hyperparameters: dict[str, Any] | None = Field(default=None, description="Only where they differ from the run's.")
     additional_metadata: dict[str, Any] | None = Field(default=None, description="`metadata` before DeepEval 3.9.9.")
     turn_pairs: list[TurnPair] | None = Field(default=None, alias="testCases", description="`turns` before DeepEval 3.")
@@ -330,14 +339,11 @@ class SavedCase(WithResults):
         found = self.results()
         if not needs_captions([result.name for _, result in found]):
             return [(result.name, step, result) for step, result in found]
-        steps: dict[str, list[MetricResult]] = {}
+        named: dict[str, list[tuple[str, dict[str, Any]]]] = {}
         for step, result in found:
-            steps.setdefault(step, []).append(result)
-        return [
-            (caption, step, result)
-            for step, results in steps.items()
-            for caption, result in zip(captions([(r.name, r.params) for r in results]), results, strict=True)
-        ]
+            named.setdefault(step, []).append((result.name, result.params))
+        of_step = {step: iter(captions(metrics)) for step, metrics in named.items()}
+        return [(next(of_step[step]), step, result) for step, result in found]
 
     @property
     def first_test(self) -> PytestItem | None:

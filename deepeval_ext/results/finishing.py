@@ -2,7 +2,7 @@
 
 from deepeval_ext.results.case import MetricResult, PytestItem, SavedCase
 from deepeval_ext.results.identity import origin_id, pair_results
-from deepeval_ext.results.result_ids import subject_of
+from deepeval_ext.results.questions import subject_of
 from deepeval_ext.results.run import SavedRun
 
 _STEP_KEYS = {"name", "expectedOutput", "context", "retrievalContext", "toolsCalled", "expectedTools"}

@@ -16,7 +16,8 @@ from deepeval_ext.results.case import MetricResult, SavedCase
 from deepeval_ext.results.matching import Marks, Strength, Trait, match, unpaired
 from deepeval_ext.results.named_values import NamedValues, as_named_values
 from deepeval_ext.results.node_ids import REPEAT_SUFFIX, split_id, unescaped, with_parents, without_repeat
-from deepeval_ext.results.result_ids import judged_content, metric_name, subject_of
+from deepeval_ext.results.questions import subject_of
+from deepeval_ext.results.result_ids import judged_content, metric_name
 from deepeval_ext.results.run import SavedRun, Selection
 
 T = TypeVar("T")

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from deepeval_ext.errors import UsageError
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.finishing import unfinished_parts, with_new_results
@@ -18,21 +19,13 @@ from deepeval_ext.results.run import SavedRun, Selection
 
 _CASE_LISTS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases"}
 _TOTALS = {"failed_tests", "metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
+_TOTALS |= {"skipped_tests"}
 _State = Literal["counted", "unstarted", "superseded", "dropped"]
 Replacement = Literal["retried", "crashed", "judged_again", "copied"]
 
 
-class MergeError(ValueError):
-    """The runs are not shards of one run."""
-
-
-class MergeOutcome(NamedTuple):
-    run: SavedRun
-    replaced: Counter[Replacement]
-    """How many cases a later shard replaced, by cause."""
-
-
-def merge(files: Mapping[Path, SavedRun]) -> MergeOutcome:
+def merge(files: Mapping[Path, SavedRun]) -> tuple[SavedRun, Counter[Replacement]]:
+    """The run, and how many cases a later shard replaced, by cause."""
     _refuse_mixed_commits(files)
     given = [run for _, run in sorted(files.items(), key=lambda file: _recency(*file))]
     runs = [run for run in given if not any(other.was_merged_from(run) for other in given)]
@@ -42,7 +35,7 @@ def merge(files: Mapping[Path, SavedRun]) -> MergeOutcome:
     for run in runs:
         merger.add(_Shard(run, run.hyperparameters or logged))
     merger.replaced["copied"] += sum(len(run.cases) for run in given) - sum(len(run.cases) for run in runs)
-    return MergeOutcome(_joined(merger.shards, given), merger.replaced)
+    return _joined(merger.shards, given), merger.replaced
 
 
 @dataclass(eq=False)
@@ -169,7 +162,7 @@ def _refuse_mixed_commits(files: Mapping[Path, SavedRun]) -> None:
     commits = {run.info.git.commit: path for path, run in of_the_app.items() if run.info.git}
     if len(commits) > 1:
         first, second, *_ = (f"{path} ({commit[:8]})" for commit, path in commits.items())
-        raise MergeError(f"{first} and {second} are from different commits, so they are not shards of one run")
+        raise UsageError(f"{first} and {second} are from different commits, so they are not shards of one run")
 
 
 def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
@@ -190,6 +183,8 @@ def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
     def cases(state: _State) -> list[SavedCase]:
         return [case for shard in shards for case in shard.cases(state)]
 
+    if skipped := {test for shard in kept for test in shard.run.skipped_tests} - _tests_of(cases("counted")):
+        fields["skippedTests"] = sorted(skipped)
     failures = [failure for shard in kept for failure in shard.failures]
     return build_run(fields, cases("counted"), cases("superseded"), cases("unstarted"), failures)
 

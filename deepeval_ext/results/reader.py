@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from deepeval_ext.errors import UsageError
 from deepeval_ext.results.run import SCHEMA_VERSION, SavedRun
 
 MAX_BYTES = 4 * 10**9
@@ -20,7 +21,7 @@ STAMPED_NAME = re.compile(r"(?:test_run_)?(\d{8}_\d{6})(?:_\d+)?(?:\.json)?")
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit"
 
 
-class RunFileError(ValueError):
+class RunFileError(UsageError):
     """A file cannot be read as a run. The message is one line that names the file and the cause."""
 
 

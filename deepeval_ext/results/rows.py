@@ -9,7 +9,7 @@ from deepeval_ext.results.result_ids import result_ids, spans_by_result
 
 # A dict under one of these names gets a column per key. Any other nested value is one cell of JSON.
 _SPREAD = {"params", "metadata", "hyperparameters", "pytest", "extra"}
-_SPREAD |= {"extra.breakdown", "extra.evidence", "extra.judge"}
+_SPREAD |= {"extra.breakdown", "extra.evidence", "extra.judge", "extra.question"}
 _NESTED = (dict, list)
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -17,12 +17,12 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 def records(
     cases: list[SavedCase], about_run: dict[str, Any], hyperparameters_of: Callable[[SavedCase], dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
+    ids = iter(result_ids(cases))
     for number, case in enumerate(cases, 1):
-        captioned, spans = case.captioned_results(), spans_by_result(case)
-        ids = result_ids(case, [(step, result) for _, step, result in captioned])
+        spans = spans_by_result(case)
         own_texts = {"input": case.question, "actual_output": case.answer, "expected_output": case.expected}
         name, verdict, test = case.given_name or case.name, case.verdict, case.pytest
-        for result_id, (caption, step, result) in zip(ids, captioned, strict=True):
+        for caption, step, result in case.captioned_results():
             params, span = result.params, spans.get(id(result))
             judged = span or case
             yield {
@@ -49,7 +49,7 @@ def records(
                 "test": test and test.node_id,
                 "repeat": test and test.repeat,
                 **about_run,
-                "id": result_id,
+                "id": next(ids),
                 "params": params,
                 "extra": {key: value for key, value in (result.extra or {}).items() if key != "params" or not params},
                 "metadata": case.metadata or {},

@@ -58,6 +58,7 @@ class FailedTest(SavedObject):
     node_id: str
     outcome: str = Field(description="failed, or error for a fixture or for collection")
     error: Text = None
+    location: Text = Field(default=None, description="The last line of the project's own code: `app.py:12`.")
 
     @property
     def name(self) -> str:
@@ -81,6 +82,7 @@ class SavedRun(SavedObject):
     model_config = ConfigDict(json_schema_extra={"required": ["schemaVersion", "run", "testCases"]})
 
     schema_version: Literal[1] | None = Field(default=None, description="Absent from a stock DeepEval file.")
+    result_id_version: int = Field(default=1, description="If 1, labels may be filed under IDs of that version.")
     info: RunInfo = Field(default_factory=RunInfo, alias="run")
     test_cases: list[SavedCase] = Field(default_factory=list)
     conversational_test_cases: list[SavedCase] = Field(default_factory=list)
@@ -93,6 +95,7 @@ class SavedRun(SavedObject):
     failed_tests: list[FailedTest] = Field(
         default_factory=list, description="For an older file, worked out from each case's `pytest.outcome`."
     )
+    skipped_tests: list[str] = Field(default_factory=list, description="The node IDs of those that pytest skipped.")
     metrics_scores: list[MetricScores] = Field(default_factory=list)
     identifier: Text = None
     hyperparameters: dict[str, Any] | None = None

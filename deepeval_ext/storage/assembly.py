@@ -7,7 +7,7 @@
 | `fields` | Run-level keys of DeepEval's, such as `hyperparameters`; `source` names the `evaluate()` that set them |
 | `handed` | The cases that the `evaluate()` of a `source` is about to judge. An empty list, once it has returned |
 | `case` | A finished case, with its `position`, its `source`, its `index` in `handed`, and its test's `attempt` |
-| `outcome` | How one phase of an `attempt` ended. If it failed, also the `test`, its `error` and `crash` |
+| `outcome` | How one phase of an `attempt` ended, with the `test`, `error`, `location` and `crash`, or `skipped` |
 | `notice` | What an xdist worker has to tell the user |
 | `tally` | One process's count of its judges' calls |
 
@@ -29,6 +29,7 @@ from deepeval_ext.storage.journal import events
 
 _PRECEDENCE = {"rerun": 3, "failed": 2, "error": 1}
 """An attempt's outcome is the highest of those of its phases and subtests, or else the last."""
+_FAILURE = ("outcome", "error", "location")
 _ASSERTION = re.compile(r"AssertionError\b|assert\b|Failed\b")
 
 
@@ -52,6 +53,7 @@ class Assembly:
         self._fields: dict[str | None, dict[str, Any]] = {}
         self._outcomes: dict[str | None, str] = {}
         self._failures: list[dict[str, Any]] = []
+        self._skipped: dict[str | None, str] = {}
         for event in events(lines):
             self._take(event)
         self._entries.sort(key=lambda entry: entry.position)
@@ -72,6 +74,8 @@ class Assembly:
         elif "outcome" in event:
             if attempt and _PRECEDENCE.get(event["outcome"], 0) >= _PRECEDENCE.get(self._outcomes.get(attempt, ""), 0):
                 self._outcomes[attempt] = event["outcome"]
+            if "skipped" in event:
+                self._skipped[attempt] = event["skipped"]
             if "test" in event:
                 self._failures.append(event)
         elif "notice" in event:
@@ -101,6 +105,8 @@ class Assembly:
         if cost := self.tally["costOutsideCases"]:
             fields["costOutsideCases"] = cost
         fields["runDuration"] = finished_at - started_at
+        if skipped := {test for attempt, test in self._skipped.items() if self._outcomes.get(attempt) == "skipped"}:
+            fields["skippedTests"] = sorted(skipped)
         cases = self._cases(counted, status)
         superseded = self._cases([entry for entry in self._entries if entry.attempt in replaced], status)
         recorded = {event["test"] for event in self._failures}
@@ -126,7 +132,7 @@ class Assembly:
             return event["outcome"] == "error" or not (event["test"] in errored or _ASSERTION.match(event["error"]))
 
         return [
-            FailedTest.model_validate({"nodeId": event["test"], "outcome": event["outcome"], "error": event["error"]})
+            FailedTest.model_validate({"nodeId": event["test"]} | {key: event[key] for key in _FAILURE if key in event})
             for event in sorted(self._failures, key=lambda event: event["position"])
             if self._outcomes.get(event["attempt"]) != "rerun" and (event["test"] not in explained or is_crash(event))
         ]

@@ -23,7 +23,6 @@ class Home:
         self.runs = self.path / "runs"
         self.journals = self.path / "journals"
         self.cache = self.path / "cache.sqlite3"
-        self.report = self.path / "report.html"
         self._index = self.path / "saved.txt"
 
     def create(self) -> None:

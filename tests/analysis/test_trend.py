@@ -5,7 +5,7 @@ from deepeval_ext.analysis.summaries.trend import mark_changes, point_of
 
 
 def points(*runs):
-    return mark_changes(point_of("run.json", each) for each in runs)
+    return mark_changes([point_of("run.json", each) for each in runs])
 
 
 def test_the_number_of_cases_makes_no_run_a_subset():
@@ -39,12 +39,30 @@ def test_going_on_with_the_better_of_two_models_is_no_subset():
     both, one = (run([case("q", hyperparameters={"model": model}) for model in models], {}) for models in ("AB", "B"))
     first, second, third = points(both, one, one)
     assert (len(first.variants), second.is_subset, third.is_subset) == (2, False, False)
-    assert second.changes == {("hyperparameter", "model"): (["A", "B"], ["B"])}
+    assert second.changes == [("hyperparameter", "model", ["A", "B"], ["B"]), ("cases", "", ["2"], ["1"])]
 
 
-def test_a_changed_judge_or_threshold_is_a_change_and_a_new_metric_is_none():
-    after = case("q", judged(1, threshold=0.7) | {"evaluationModel": "other"}, judged(1, "New"))
-    assert points(run([case("q", judged(1))]), run([after]))[1].changes == {
-        ("judge", "Tone"): (["judge"], ["other"]),
-        ("threshold", "Tone"): (["0.5"], ["0.7"]),
-    }
+def changes(before, after, info=None):
+    return [
+        tuple(filter(None, each)) for each in points(run(before, {"selection": {}}), run(after, info or {}))[1].changes
+    ]
+
+
+def test_a_metric_that_was_added_removed_or_edited_is_a_change():
+    before = case("q", judged(1, params={"criteria": "Kind?"}), judged(1, "Old"))
+    edited = judged(1, threshold=0.7, params={"criteria": "Polite?", "rubric": "0-5"}) | {"evaluationModel": "other"}
+    assert changes([before], [case("q", edited, judged(1, "New"))]) == [
+        ("added", "New"),
+        ("removed", "Old"),
+        ("judge", "Tone", ["judge"], ["other"]),
+        ("threshold", "Tone", ["0.5"], ["0.7"]),
+        ("param", "Tone · criteria", ["Kind?"], ["Polite?"]),
+        ("param", "Tone · rubric", [None], ["0-5"]),
+    ]
+
+
+def test_what_only_came_or_went_with_its_cases_or_with_the_layer_is_no_edit():
+    a, b = (case(fact, judged(1, params={"fact": fact})) for fact in "ab")
+    assert changes([a], [a, b]) == [("cases", ["1"], ["2"])]
+    assert changes([a, b, case("c", judged(1, "Other"))], [a], {"selection": {"options": ["-k a"]}}) == []
+    assert points(run([case("a", judged(1))]), run([a], {}))[1].changes == []

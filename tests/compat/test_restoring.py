@@ -91,8 +91,8 @@ def test_a_file_of_stocks_gives_its_cases(path):
 @pytest.mark.parametrize("path", [p for p in STOCK_FILES if "temp" not in p.name], ids=lambda path: path.stem)
 def test_a_result_keeps_its_id_when_it_is_judged_again(path):
     def ids(run):
-        asked = [("", MetricResult(name="Tone"))]
-        return sorted(result_ids(each, asked) for each in run.cases)
+        asked = {"metrics_data": [MetricResult(name="Tone")]}
+        return sorted(result_ids([each.model_copy(update=asked)])[0] for each in run.cases)
 
     run = load_run(path)
     evaluate(run.to_test_cases(), [Polite() if run.conversational_test_cases else Says("tea")])

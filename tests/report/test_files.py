@@ -89,7 +89,7 @@ def test_markdown_and_json_say_what_the_terminal_says():
     assert markdown.startswith("## Regression\n") and "<br>-0.111 [-0.808, +0.586] |" in markdown
     assert [len(data[name]) for name in ("regressed", "fixed", "new", "vanished")] == [3, 1, 1, 0]
     assert [metric["name"] for metric in data["metrics"] if metric["regressed"]] == ["Mentions"]
-    assert len(data["reasons"]) == 2 and data["hyperparameters"] == {"prompt": {"before": ["v1"], "after": ["v2"]}}
+    assert len(data["reasons"]) == 3 and data["hyperparameters"] == {"prompt": {"before": ["v1"], "after": ["v2"]}}
     for line in [*data["reasons"], "prompt: v1 → v2", "the answer is empty"]:
         assert line in out and line in markdown.replace("`", "")
 

@@ -59,6 +59,10 @@ def test_the_search_looks_wherever_a_user_or_a_judge_wrote(report):
         "1234567890123456789": {"toolsCalled": [{"name": "look", "inputParameters": {"id": 1234567890123456789}}]},
         "rerank": {"trace": {"toolSpans": [{"name": "rerank"}]}},
         "declined": {"trace": {"toolSpans": [{"error": "card declined"}]}},
+        "stepcontext": {"trace": {"baseSpans": [{"retrievalContext": ["stepcontext"]}]}},
+        "stepmeta": {"trace": {"baseSpans": [{"metadata": {"a": "stepmeta"}}]}},
+        "stepwanted": {"trace": {"baseSpans": [{"expectedOutput": "stepwanted"}]}},
+        "mechanic": {"chatbotRole": "mechanic"},
         "返品": {"test": r"test_faq[\u8fd4\u54c1]"},
     }
     page = report(
@@ -116,8 +120,8 @@ def test_a_case_opens_to_its_evidence_and_its_judge(report):
     detail = open_case(report(SHOP_AFTER), "refund-ja")
     faithfulness = detail.locator(".result", has_text="Faithfulness")
     assert [row[:2] for row in cells(faithfulness.locator("table"))] == [
-        ["返金は14日以内に承ります。", "✕ no"],
-        ["送料は当店が負担します。", "✓ yes"],
+        ["返金は14日以内に承ります。", "✕ failed"],
+        ["送料は当店が負担します。", "✓ passed"],
     ]
     faithfulness.get_by_text("3. verdicts: no, The policy does not say").click()
     expect(faithfulness.locator(".more[open] .box").last).to_contain_text('{"verdicts": [{"verdict": "no"')
@@ -142,6 +146,30 @@ def test_a_verdict_is_coloured_by_whether_it_passes(only_case):
     assert tones == ["passed", "failed", "skipped", "failed", "passed", "skipped", "skipped", "skipped", "skipped"]
 
 
+def test_a_borderline_claim_is_marked_where_it_fails(only_case):
+    strict = result(0, "Faithfulness", params={"penalize_ambiguous_claims": True})
+    strict["extra"]["evidence"] = {"verdicts": verdicts("borderline")}
+    others = (measured(name, alignment_verdicts=verdicts("idk")) for name in ("Summarization", "Faithfulness"))
+    assert [row[0] for row in cells(only_case(strict, *others))] == ["✕ borderline", "✕ borderline", "borderline"]
+
+
+def test_a_call_with_no_reply_is_not_named_after_the_example_in_its_prompt(only_case):
+    judge = {"calls": 1, "exchanges": [{"prompt": 'Reply as in {"score": 0}', "problem": "timed out"}]}
+    expect(only_case(result(0, extra={"judge": judge})).locator(".exchange")).to_have_text("1. no replyProblem")
+
+
+def test_the_order_by_name_is_the_same_in_every_language(report):
+    run = save("run.json", [case(name, result(1)) for name in ("返品", "送料", "営業", "b10", "B9")])
+    english, japanese = (titles(report(run, state="sort=name", locale=locale)) for locale in ("en-US", "ja-JP"))
+    assert english == japanese == ["B9", "b10", "営業", "送料", "返品"]
+
+
+def test_on_a_phone_a_long_name_keeps_its_parameters(report):
+    page = report(save("run.json", [case("q", result(1), test=f"test_{'very_long_' * 9}name[refund-ja]")]))
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.get_by_text("[refund-ja]").evaluate("(it) => it.scrollWidth <= it.clientWidth")
+
+
 def test_three_metrics_that_count_turns_differently_point_at_one_turn(only_case):
     roles = ["assistant", "user", "assistant", "user", "assistant", "assistant", "user", "assistant", "user"]
     knowledges = [None, {"data": {}}, None, {"data": {"order": "A"}}, None, None, None, None, None]
@@ -153,8 +181,8 @@ def test_three_metrics_that_count_turns_differently_point_at_one_turn(only_case)
     )
     expect(detail.locator(".turn.failed .said")).to_have_text("✕Turn 6 · assistantsaid 6")
     assert detail.locator(".turn.failed .beside li").all_text_contents() == [
-        "✕ no Turn Relevancy because 1",
-        "✕ yes Knowledge Retention because 1",
+        "✕ failed Turn Relevancy because 1",
+        "✕ failed Knowledge Retention because 1",
         "✕ out of character Role Adherence rude",
     ]
     assert [row[0] for row in cells(detail) if "✕" in row[1]] == ["Turn 6said 6"] * 3
@@ -210,8 +238,10 @@ def test_figures_are_not_rounded_into_other_figures_and_a_classifier_shows_its_l
 
 def test_code_tables_long_and_right_to_left_text_are_readable(only_case):
     pieces = ["Try this:\n", "```py\nx = 1\n```\n", "or\n", "| a | b |\n|---|---|\n", "長い行です。\n" * 60]
-    detail = only_case(result(1), actualOutput="".join(pieces), expectedOutput="مرحبا", context=["if x:\n    y()"])
-    assert detail.locator(".code").all_text_contents() == [pieces[1], pieces[3], "if x:\n    y()"]
+    detail = only_case(
+        result(1), actualOutput="".join(pieces), expectedOutput="مرحبا", context=["Do this:\n    1. a\n    **b**"]
+    )
+    assert detail.locator(".code").all_text_contents() == [pieces[1], pieces[3]]
     expect(detail.locator(".code").first).to_have_css("font-family", re.compile("monospace"))
     expect(detail.get_by_text("مرحبا")).to_have_css("direction", "rtl")
     output = detail.locator(".box", has_text="Try this")

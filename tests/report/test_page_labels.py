@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pages import OPEN_EVERYTHING, cells
 from playwright.sync_api import expect
-from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, add_labels, case, cli, judged, save
+from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, add_labels, case, cli, judged, review_data, save
 
 STOCK = [path for path in (FIXTURES / "stock").glob("*.json") if "temp" not in path.name]  # which has no verdict
 
@@ -38,12 +38,18 @@ def test_labels_given_by_key_survive_a_reload_and_are_read_by_agreement(report):
         for key in keys:
             page.keyboard.press(key)
     page.reload()
-    expect(page.locator("#position")).to_have_text("4 / 4")
+    expect(page.locator("#position")).to_have_value("4")
     page.click("#pass")
     assert "3 of 4" in page.inner_text("#done")
+    assert page.inner_text("#done code") == "deepeval-ext agreement run.json --labels labels.csv"
     rows = download(page)
-    assert [(row["human"], row["note"]) for row in rows] == [("pass", ""), ("fail", "'=p+f"), ("pass", "")]
-    assert [row["input"] for row in rows[:2]] == seen[::2]
+    assert [(row["human"], row["note"]) for row in rows] == [
+        ("pass", ""),
+        ("skip", ""),
+        ("fail", "'=p+f"),
+        ("pass", ""),
+    ]
+    assert [row["input"] for row in rows[:3]] == seen
     assert "3 of 4 results" in cli("agreement", "run.json", "--labels", "labels.csv").out
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#pass")).to_have_attribute("aria-pressed", "true")
@@ -53,10 +59,8 @@ def test_labels_given_by_key_survive_a_reload_and_are_read_by_agreement(report):
 
 @pytest.mark.parametrize("run", [SHOP_AFTER, FIXTURES / "stock" / "4.3.1-traced.json"], ids=["ours", "traced"])
 def test_the_file_holds_no_verdict(run):
-    cli("report", run, "--review", "60", "-o", "review.html")
-    text = Path("review.html").read_text(encoding="utf-8")
-    data = json.loads(text.partition('type="application/json">')[2].partition("</script>")[0])
-    assert data["items"] and "<title>Review · " in text
+    data = review_data(run, "--review", "60")
+    assert data["items"] and data["tab"]["en"].startswith("Review · ")
     del data["words"]
     for telltale in ("score", "reason", "success", "passed", "failed", "outcome", "evidence", "metricsData"):
         assert f'"{telltale}"' not in json.dumps(data)
@@ -74,12 +78,59 @@ def test_users_text_stays_text_in_the_japanese_page_and_in_its_download(report):
 
 @pytest.mark.ci_only
 def test_a_review_carries_on_from_a_file_and_loses_none_of_it(report):
-    add_labels(four_answers(), ["pass"] * 4)
-    page = report("run.json", "--review", "2", "--labels", "labels.csv")
-    page.keyboard.press("ArrowLeft")
-    page.keyboard.press("f")
-    page.reload()
-    assert sorted(row["human"] for row in download(page)) == ["fail", "pass", "pass", "pass"]
+    page = report(four_answers(), "--review", "4")
+    for note in ("- unsure", "'- quoted", "", "last"):
+        page.fill("#note", note)
+        page.click("#skip" if "-" in note else "#pass")
+    first = download(page)
+    page.evaluate("localStorage.clear()")
+    assert sorted(download(report("run.json", "--review", "2", "--labels", "labels.csv")), key=str) == sorted(
+        first, key=str
+    )
+    page = report("run.json", "--review", "4", "--labels", "labels.csv", state="1")
+    expect(page.locator("#note")).to_have_value("- unsure")
+
+
+@pytest.mark.ci_only
+def test_the_later_of_the_browsers_answer_and_the_files_counts(report):
+    page = report(four_answers(), "--review", "4")
+    page.keyboard.type("pppp")
+    download(page)
+    page.keyboard.type("g1\nfg2\nc")
+    lines = Path("labels.csv").read_text(encoding="utf-8").splitlines()
+    Path("labels.csv").write_text("\n".join([*lines[:4], lines[4].replace('"pass"', '"fail"')]), encoding="utf-8")
+    page = report("run.json", "--review", "4", "--labels", "labels.csv")
+    assert [row["human"] for row in download(page)] == ["fail", "pass", "fail"]
+    expect(page.locator("#position")).to_have_value("2")
+
+
+def test_a_double_click_labels_one_result_and_the_address_holds_only_a_number(report):
+    page = report(four_answers(), "--review", "4")
+    page.dblclick("#pass")
+    assert page.url.endswith("#2") and len(download(page)) == 1
+    page.keyboard.type("sps")
+    for number in "24":
+        page.click("#skipped")
+        expect(page.locator("#position")).to_have_value(number)
+
+
+@pytest.mark.ci_only
+def test_the_review_shows_all_that_the_judge_was_given_under_japanese_names(report):
+    params = {"car_model": "Prius", "evaluation_params": ["content", "tags"], "model": "judge"}
+    extra = {"params": params, "question": {"prompt": "Polite?"}, "evidence": {"evaluation_steps": ["Read it"]}}
+    turn = {"role": "assistant", "toolsCalled": [{"name": "look", "output": "found"}], "mcp": {"uri": "file:a"}}
+    about = {"chatbotRole": "a mechanic", "userDescription": "an owner", "tags": ["vip"], "turns": [turn]}
+    page = report(save("run.json", [case("q", judged(1, extra=extra), **about)]), "--review", "2", "--lang", "ja")
+    text = page.inner_text("#item")
+    assert all(
+        each in text for each in ["Prius", "Polite?", "Read it", "a mechanic", "an owner", "vip", "found", "file:a"]
+    )
+    assert [name for name in page.locator("#item :is(dt, h4)").all_text_contents() if name.isascii()] == [
+        "car_model",
+        "uri",
+    ]
+    page.keyboard.press("p")
+    assert page.inner_text("#done code").endswith("--lang ja")
 
 
 @pytest.mark.ci_only

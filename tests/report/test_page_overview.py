@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from pathlib import Path
 
 import pytest
@@ -50,11 +49,25 @@ def test_an_interrupted_run_is_not_called_passed_and_its_cost_counts_the_spans(r
 
 
 def test_a_run_with_a_failed_test_is_not_called_passed(report):
-    failed = [crashed(r"test_faq[\u8fd4\u54c1]"), crashed("test_card", "AssertionError: a card number")]
+    failed = [
+        crashed(r"test_faq[\u8fd4\u54c1]") | {"location": "app.py:12"},
+        crashed("test_card", "AssertionError: a card number"),
+    ]
     page = report(save("run.json", [case("q", result(1), test="test_card")], {}, failedTests=failed))
     assert (page.title(), page.locator("#run .verdict strong").text_content()) == ("Failed · run.json", "Failed")
-    expect(page.locator("#failed-tests")).to_contain_text("test_faq[返品]ConnectionError: the app is down")
-    expect(page.locator(".case")).to_contain_text("but the test failed")
+    assert page.locator(".case > summary > .mark").all_text_contents() == ["✕", "✕"]
+    choose(page, status="failed")
+    assert titles(page) == ["test_card", "test_app.py::test_faq[返品]"]
+    expect(page.locator("#why")).to_contain_text("2 are here for tests that failed")
+    choose(page, q="app is down")
+    expect(open_case(page, "返品").locator(".detail")).to_contain_text("File and lineapp.py:12")
+
+
+def test_skipped_tests_are_counted_and_xfailed_and_flaky_cases_marked(report):
+    known = case("a", result(0), pytest={"nodeId": "test_a", "outcome": "xfailed"})
+    page = report(save("run.json", [known, case("b", result(0), flaky=True)], {}, skippedTests=["test_b", "test_c"]))
+    expect(page.locator("#run")).to_contain_text("2 tests were skipped")
+    assert page.locator(".title > .pill").all_text_contents() == ["xfailed", "flaky"]
 
 
 def test_the_table_follows_the_filters_and_counts_as_python_does(report):
@@ -124,12 +137,14 @@ def test_results_in_which_nothing_was_judged_are_counted_and_marked(report):
 def test_group_by_shows_the_weak_slice_and_leads_to_its_cases(report):
     cases = [case(f"q{n}", result(n != 1), tags=["配送", "支払い"][n % 2 :][:1], metadata={"id": n}) for n in range(60)]
     page = report(save("run.json", cases))
-    assert page.locator("#by option").all_text_contents() == ["Nothing", "tag"]
+    assert page.locator("#by option").all_text_contents() == ["Nothing", "Tag"]
     page.get_by_label("Group by").select_option("tag")
     assert [(row[0], row[2].partition("%")[0]) for row in cells(page.locator("#figures"))] == [
         ("配送", "100"),
         ("支払い", "96.7"),
     ]
+    page.select_option("#weakest", label="Lowest pass rate: Tone")
+    assert [row[0] for row in cells(page.locator("#figures"))] == ["支払い", "配送"]
     page.get_by_role("button", name="1 failed").last.click()
     page.reload()
     assert titles(page) == ["q1"]
@@ -154,7 +169,7 @@ def test_two_models_in_one_run_are_variants_and_never_pooled(report):
 
 def test_a_baseline_marks_what_changed_and_diffs_the_outputs(report):
     page = report(SHOP_AFTER, "--baseline", SHOP_BEFORE)
-    tiles = ["3Regressed", "1Fixed", "1New", "0Vanished", "1Not compared"]
+    tiles = ["2Regressed", "1Fixed", "1Changed", "1New", "1Not compared"]
     assert page.locator("#gate .tile").all_text_contents() == tiles
     detail = open_case(page, "refund-ja")
     assert [detail.locator(tag).all_text_contents() for tag in ("del", "ins")] == [["30"], ["14"]]
@@ -170,15 +185,45 @@ def test_a_baseline_marks_what_changed_and_diffs_the_outputs(report):
 def test_vanished_cases_are_listed_but_not_counted(report):
     page = report(SHOP_BEFORE, "--baseline", SHOP_AFTER)
     expect(page.locator("#shown")).to_have_text("15")
+    choose(page, q="cancel")
+    assert titles(page) == ["test_faq[cancel-en]"]
     page.get_by_role("button", name="1 Vanished").click()
     assert titles(page) == ["test_faq[cancel-en]"]
 
 
-def test_cases_that_regressed_within_the_noise_are_explained(report):
+def test_the_gates_verdict_leads_and_a_flip_within_the_noise_has_only_changed(report):
     before, after = (save(f"{n}.json", [case(f"q{q}", judged(q != n)) for q in range(20)]) for n in (0, 1))
-    gate = report(after, "--baseline", before).locator("#gate")
-    expect(gate).to_contain_text(re.compile("No regression.*1 case is listed as regressed.*within the noise"))
-    expect(gate.locator(".tile.failed")).to_have_count(0)
+    page = report(after, "--baseline", before)
+    assert page.locator(".verdict strong").all_text_contents() == ["No regression", "19 of 20 cases passed"]
+    assert page.locator("#gate .tile").all_text_contents() == ["0Regressed", "0Fixed", "2Changed"]
+    assert page.title().startswith("No regression")
+    choose(page, change="changed", metric="Tone")
+    assert titles(page) == ["q1", "q0"]
+
+
+def test_a_line_of_variants_says_which_of_them_regressed(report):
+    def models(name, **scores):
+        return save(name, [case("q", result(score), hyperparameters={"model": m}) for m, score in scores.items()], {})
+
+    page = report(models("b.json", big=1, small=0), "--baseline", models("a.json", big=1, small=1))
+    assert page.locator(".case .pill.solid").all_text_contents() == ["Regressed · model=small"]
+
+
+def test_variants_disagree_wherever_any_two_do(report):
+    scores = {
+        "errored": (None, 1, 0),
+        "absent": ("-", 1, 0),
+        "same": (None, 1, 1),
+        "first": (0, 1, 1),
+        "all": (1, 1, 1),
+    }
+
+    def variant(n):
+        found = {name: each[n] for name, each in scores.items() if each[n] != "-"}
+        return save(f"{n}.json", [case(q, judged(s, error="429" if s is None else None)) for q, s in found.items()])
+
+    page = report(*map(variant, range(3)), state="disagree=1&sort=name")
+    assert titles(page) == ["absent", "errored", "first"]
 
 
 def test_a_trend_says_what_changed_and_draws_no_partial_run_as_a_drop(report):
@@ -224,7 +269,8 @@ def test_no_english_is_left_on_a_japanese_page(report):
       ...["title", "aria-label", "placeholder"].map((name) => it.getAttribute(name)),
     ])""")
     english = {text for key, text in catalogue("en").items() if isinstance(text, str) and text[0].isupper()}
-    assert english & {text.strip() for text in shown if text} == {"English"}
+    english |= {"yes", "no", "failed", "passed", "tag", "retriever", "flaky"}
+    assert english & {text.strip(" ✓✕") for text in shown if text} == {"English"}
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(report):

@@ -1,4 +1,5 @@
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from string import Formatter
 from typing import get_args
@@ -11,14 +12,15 @@ from deepeval_ext.analysis.gates.limits import LimitVerdict
 from deepeval_ext.analysis.gates.regression import GateVerdict
 from deepeval_ext.analysis.pairing.changes import Movement
 from deepeval_ext.analysis.summaries.totals import RunVerdict
-from deepeval_ext.cli.app import Language
+from deepeval_ext.cli.options import Language
 from deepeval_ext.report.words import LANGUAGES, catalogue
 from deepeval_ext.results.case import Status
 
 ENGLISH = catalogue("en")
 SOURCE = "\n".join(
     path.read_text(encoding="utf-8")
-    for path in Path(report.__file__).parent.rglob("*")
+    for folder in ("report", "analysis")
+    for path in (Path(report.__file__).parents[1] / folder).rglob("*")
     if path.suffix in (".py", ".js")
 )
 
@@ -54,3 +56,10 @@ def test_no_word_is_left_over():
     assert [
         key for key in ENGLISH if not re.search(rf"\b{re.escape(key)}\b", SOURCE) and not key.startswith(made_up)
     ] == []
+
+
+def test_every_built_in_metric_has_a_sentence_that_says_what_it_asks():
+    folder = Path(find_spec("deepeval").origin).parent / "metrics"
+    source = "".join(path.read_text(encoding="utf-8") for path in folder.rglob("*.py"))
+    names = set(re.findall(r'def __name__\(self\).*:\s+return "(?!Base |RAGAS)(.+)"', source))
+    assert len(names) > 40 and {name for name in names if f"asks.{name}" not in ENGLISH} == set()

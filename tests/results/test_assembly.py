@@ -5,8 +5,8 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 from run_builders import case, result
+from run_schema import PUBLISHED
 
-from deepeval_ext.results.schema import PUBLISHED
 from deepeval_ext.results.writer import encode
 from deepeval_ext.storage.assembly import Assembly
 

@@ -9,8 +9,7 @@ CALL = {"name": "look", "inputParameters": {"a": 1, "b": 2}, "output": "found"}
 
 
 def ids(*results, question="q", **fields):
-    [made] = run([case(question, *(results or [result(1)]), **fields)]).cases
-    return result_ids(made, made.results())
+    return result_ids(run([case(question, *(results or [result(1)]), **fields)]).cases)
 
 
 def turns(reply):
@@ -64,6 +63,15 @@ def test_an_id_changes_with_what_was_judged_or_asked():
         *ids(toolsCalled=[CALL | {"inputParameters": {"a": 2}}]),
         *ids(turns=turns("yes")),
         *ids(turns=turns("no")),
+        *ids(turns=turns("no"), chatbotRole="a clerk"),
+        *ids(turns=turns("no"), userDescription="a clerk"),
+        *ids(turns=[turn | {"mcp": {"mcp_tools_called": [CALL]}} for turn in turns("no")]),
+        *ids(toolsCalled=[CALL | {"reasoning": "to see"}]),
+        *ids(result(1, params={"car_model": "Prius"})),
+        *ids(result(1, params={"car_model": "Aqua"})),
+        *ids(result(1, params={"email_template": "Dear…"})),
+        *ids(result(1, params={"evaluation_params": ["metadata"]}), metadata={"plan": "free"}),
+        *ids(result(1, params={"prompt": "{metadata}"}), metadata={"plan": "paid"}),
         *ids(result(1, "Other")),
         *ids(result(1, params={"expected_content": "14 days"})),
         *ids(result(1, params={"expected_content": "30 days"})),
@@ -85,3 +93,28 @@ def test_each_call_of_a_step_goes_by_its_own_output():
 
     own, first, second = of_steps("a", "b")
     assert len({own, first, second}) == 3 and of_steps("b") == [own, second] and ids() == [own]
+
+
+@pytest.mark.parametrize("field", ["expectedOutput", "context", "retrievalContext", "toolsCalled", "expectedTools"])
+def test_a_step_goes_by_all_that_it_was_judged_with(field):
+    old, new = (ids(trace={"baseSpans": [{field: [days], "metricsData": [result(1)]}]}) for days in ("14", "60"))
+    assert old[0] == new[0] and old[1] != new[1]
+
+
+def test_only_a_metric_that_reads_the_trace_goes_by_the_steps_under_it():
+    mine = result(1, "Mine", extra={"readsTrace": True})
+
+    def with_a_tool_that_gave(output):
+        steps = [{"uuid": name, "name": name, "metricsData": [mine]} for name in ("above", "beside")]
+        tool = {"uuid": output, "parentUuid": "above", "output": output}
+        return ids(result(1), result(1, "Task Completion"), mine, trace={"agentSpans": steps, "toolSpans": [tool]})
+
+    pairs = zip(with_a_tool_that_gave("14"), with_a_tool_that_gave("60"), strict=True)
+    assert [old == new for old, new in pairs] == [True, False, False, False, True]
+
+
+def test_namesakes_that_differ_only_in_their_prompts_go_by_them_in_one_case_or_in_two():
+    short, formal = (result(1, params={"criteria": text}) for text in ("Short?", "Formal?"))
+    apart = result_ids(run([case("q", short), case("q", formal), case("q", short)]).cases)
+    assert ids(short, formal) == ids(formal, short)[::-1] == apart[:2] and apart[0] == apart[2] != apart[1]
+    assert ids(short) == ids(formal) and ids(short)[0] not in apart

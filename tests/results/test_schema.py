@@ -3,8 +3,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 from run_builders import FIXTURES, SHOP_AFTER, cli
-
-from deepeval_ext.results.schema import PUBLISHED, schema_text
+from run_schema import PUBLISHED, schema_text
 
 SCHEMA = json.loads(PUBLISHED.read_bytes())
 
@@ -15,7 +14,7 @@ def faults(document):
 
 def test_the_published_schema_is_current():
     Draft202012Validator.check_schema(SCHEMA)
-    assert PUBLISHED.read_text(encoding="utf-8") == schema_text(), "run: python -m deepeval_ext.results.schema"
+    assert PUBLISHED.read_text(encoding="utf-8") == schema_text(), "run: python tests/support/run_schema.py"
 
 
 @pytest.mark.parametrize("path", [SHOP_AFTER, *FIXTURES.glob("run_v*.json")], ids=lambda path: path.name)

@@ -87,6 +87,13 @@ def cli(*arguments, status=0):
     return Outcome(out.getvalue(), err.getvalue())
 
 
+def review_data(*arguments):
+    """What the page of a review holds."""
+    cli("report", *arguments, "-o", "review.html")
+    text = Path("review.html").read_text(encoding="utf-8")
+    return json.loads(text.partition('type="application/json">')[2].partition("</script>")[0])
+
+
 def add_labels(run_file, labels):
     """Export the run, and save it as labels.csv with one of these in each row."""
     cli("export", run_file, "-o", "export.csv")

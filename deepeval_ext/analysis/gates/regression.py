@@ -1,6 +1,7 @@
 """The regression gate: did a metric get worse between two runs, by more than noise explains?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from deepeval_ext.analysis.pairing.changes import (
@@ -10,10 +11,13 @@ from deepeval_ext.analysis.pairing.changes import (
     Movement,
     by_metric,
     case_means,
+    has_fallen,
     paired_tests,
+    shared_key,
 )
 from deepeval_ext.analysis.pairing.pooling import PooledResult, ResultPair
 from deepeval_ext.analysis.pairing.t_test import MeanChange, paired_change
+from deepeval_ext.analysis.summaries.groups import Group, split_into_groups
 from deepeval_ext.results.identity import UNNAMED, MetricKey, RepeatedCase, group_repeats, metric_keys, pair_cases
 from deepeval_ext.results.matching import unpaired
 from deepeval_ext.results.run import SavedRun
@@ -43,7 +47,9 @@ class MetricChange:
     pass_rate_regressed: bool
     broken_cases: int
     """Cases that went from pass to fail where there is no noise to explain it."""
-    changed: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    improved: bool
+    """By the same rules as it would regress."""
+    changed: dict[str, tuple[Any, Any]]
     """For "judge", "threshold" and "params", if they changed: the first such value before and after."""
 
     @property
@@ -92,8 +98,33 @@ class Comparison:
     def reworded(self) -> list[CasePair]:
         return [pair for pair in self.pairs if pair.is_reworded]
 
+    @cached_property
+    def _by_key(self) -> dict[MetricKey, MetricChange]:
+        return {metric.key: metric for metric in self.metrics}
+
+    def flip(self, old: PooledResult, new: PooledResult) -> Movement:
+        """A verdict that flipped has only "changed", unless its metric moved that way by more than noise explains."""
+        metric = self._by_key[shared_key(old, new)]
+        if has_fallen(old, new):
+            return "regressed" if metric.regressed else "changed"
+        return "fixed" if metric.improved else "changed"
+
+    def movement(self, pair: CasePair) -> Movement:
+        is_flip = pair.movement in ("regressed", "fixed")
+        return "changed" if is_flip and all(self.flip(*r) != pair.movement for r in pair.flipped) else pair.movement
+
     def moved(self, movement: Movement) -> list[CasePair]:
-        return [pair for pair in self.pairs if pair.movement == movement]
+        return [pair for pair in self.pairs if self.movement(pair) == movement]
+
+    @cached_property
+    def variants(self) -> dict[Group, list[MetricKey]]:
+        """Where the later run has several sets of hyperparameters, the metrics that regress in each by itself."""
+        groups, found = split_into_groups({"": self.cases}, None), {}
+        pairs = {pair.after: pair for pair in self.pairs}
+        for group in groups if len(groups) > 1 else ():
+            _, gating = by_metric([pairs[case] for case in group.cases if case in pairs])
+            found[group] = [k for k, of in gating.items() if _change(k, of, True, self.alpha, self.rules).regressed]
+        return found
 
 
 def compare(before: SavedRun, after: SavedRun, rules: Rules) -> Comparison:
@@ -150,6 +181,7 @@ def _change(key: MetricKey, cases: MetricPairs, gates: bool, alpha: float, rules
     varies = any(each.verdicts_differ or each.scores_differ for pair in pairs for each in pair)
     is_steady = gates and not varies and key.title not in rules.noisy
     broken = {id(case) for case in cases for pair in case if _failed_without_a_judge(*pair)} if is_steady else ()
+    is_mended = is_steady and any(_failed_without_a_judge(new, old) for old, new in pairs)
     return MetricChange(
         key=key,
         cases=tests.cases,
@@ -160,6 +192,7 @@ def _change(key: MetricKey, cases: MetricPairs, gates: bool, alpha: float, rules
         score_regressed=direction is not None and dropped(score),
         pass_rate_regressed=pass_rate_regressed,
         broken_cases=len(broken),
+        improved=is_mended or any(each.p_better < alpha for each in (pass_rate, direction and score) if each),
         changed=_changed_settings(pairs),
     )
 
@@ -179,12 +212,7 @@ def _pass_rate_without_drift(drift: float, direction: int, pooled: PooledResult)
 def _failed_without_a_judge(old: PooledResult, new: PooledResult) -> bool:
     if old.passed != 1 or new.passed is None or new.passed == 1:
         return False
-    return not any(result.evaluation_model or _called_a_judge(result.extra) for result in old.results + new.results)
-
-
-def _called_a_judge(extra: dict[str, Any] | None) -> bool:
-    judge = extra.get("judge") if extra else None
-    return isinstance(judge, dict) and bool(judge.get("calls"))
+    return not any(each.evaluation_model or each.noted("judge").get("calls") for each in old.results + new.results)
 
 
 def _changed_settings(pairs: list[ResultPair]) -> dict[str, tuple[Any, Any]]:

@@ -1,15 +1,13 @@
 """How far each metric's judge agrees with a person's labels."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from deepeval_ext.analysis.labels.correction import CorrectedRate, Stratum, corrected_pass_rate
 from deepeval_ext.analysis.labels.label_file import Label
-from deepeval_ext.analysis.labels.sampling import JudgedResult, population_of
+from deepeval_ext.analysis.labels.sampling import JudgedResult, Population, Sampler
 from deepeval_ext.analysis.labels.threshold import BestThreshold, best_threshold
 from deepeval_ext.results.identity import MetricKey
-from deepeval_ext.results.run import SavedRun
 
 
 class Disagreement(NamedTuple):
@@ -25,6 +23,8 @@ class MetricAgreement:
     false_passes: list[Disagreement]
     false_fails: list[Disagreement]
     corrected: CorrectedRate | None
+    unlabelled_sample: tuple[int, int] | None
+    """If the labels are no random sample of this run: the size of its own sample, and how many of that lack one."""
     best_threshold: BestThreshold | None
 
     @property
@@ -54,43 +54,63 @@ class MetricAgreement:
 @dataclass(frozen=True)
 class Agreement:
     metrics: list[MetricAgreement]
-    labels: int
-    unmatched: list[int]
-    """The rows of the labels that match no result."""
+    labels: list[Label]
+    """Those that give a verdict."""
+    unmatched: list[Label]
     without_verdict: int
     """How many labels are of results that have no verdict."""
     repeated: int
 
 
-def measure_agreement(run: SavedRun, labels: Mapping[str, Label]) -> Agreement:
-    population = population_of(run)
-    known = {each.id for results in population.by_metric.values() for each in results} | population.without_verdict
+def measure_agreement(population: Population) -> Agreement:
+    labels = [label for label in population.labels.values() if label.passed is not None]
+    unmatched = [label for label in labels if label.id not in population.ids]
     return Agreement(
-        metrics=[_of_metric(key, results, labels) for key, results in population.by_metric.items()],
-        labels=len(labels),
-        unmatched=[label.row for result_id, label in labels.items() if result_id not in known],
-        without_verdict=len(population.without_verdict.intersection(labels)),
+        metrics=[_of_metric(key, of, population.labels, bool(unmatched)) for key, of in population.by_metric.items()],
+        labels=labels,
+        unmatched=unmatched,
+        without_verdict=sum(label.id not in population.judged for label in labels) - len(unmatched),
         repeated=population.repeated,
     )
 
 
-def _of_metric(key: MetricKey, results: list[JudgedResult], labels: Mapping[str, Label]) -> MetricAgreement:
-    labelled = [(each, labels[each.id]) for each in results if each.id in labels]
+def _of_metric(key: MetricKey, results: list[JudgedResult], labels: dict[str, Label], mixed: bool) -> MetricAgreement:
+    answered = [each for each in results if each.id in labels and labels[each.id].answer]
+    labelled = [(each, labels[each.id]) for each in answered if labels[each.id].passed is not None]
 
-    def stratum(verdict: bool) -> Stratum:
-        given = [label.passed for each, label in labelled if each.passed is verdict]
-        return Stratum(sum(each.passed is verdict for each in results), len(given), sum(given))
+    def stratum(verdict: bool, among: list[JudgedResult]) -> Stratum:
+        answers = [labels[each.id].answer for each in among if each.passed is verdict]
+        passed = answers.count("pass")
+        return Stratum(sum(each.passed is verdict for each in results), passed + answers.count("fail"), passed)
 
-    passes, failures = stratum(True), stratum(False)
+    sample = _sample_to_go_by(results, answered, labels, mixed)
+    lacking = len({each.id for each in sample} - {each.id for each in answered})
     wrong = [Disagreement(each, label.note) for each, label in labelled if each.passed != label.passed]
     return MetricAgreement(
         key=key,
-        passes=passes,
-        failures=failures,
+        passes=stratum(True, answered),
+        failures=stratum(False, answered),
         false_passes=[each for each in wrong if each.judged.passed],
         false_fails=[each for each in wrong if not each.judged.passed],
-        corrected=corrected_pass_rate(passes, failures),
+        corrected=None if lacking else corrected_pass_rate(stratum(True, sample), stratum(False, sample)),
+        unlabelled_sample=(len(sample), lacking) if lacking else None,
         best_threshold=best_threshold(
-            [(each.result, label.passed) for each, label in labelled], [each.result for each in results]
+            [(each.result, bool(label.passed)) for each, label in labelled], [each.result for each in results]
         ),
     )
+
+
+def _sample_to_go_by(
+    results: list[JudgedResult], answered: list[JudgedResult], labels: dict[str, Label], mixed: bool
+) -> list[JudgedResult]:
+    """The labels that outlast a change are those of the outputs that stayed, which are no random sample.
+
+    So labels from a review, and those `mixed` with another run's, count only as far as they are this run's own sample.
+    """
+    reviewed = {size for each in answered if (size := labels[each.id].sample_size)}
+    if len(answered) in (0, len(results)) or not (reviewed or mixed):
+        return answered
+    # Labels that do not name their sample are taken for this run's if it has most of them.
+    sizes = reviewed or range(max(2, len(answered) // 2 + 1), max(2, len(answered)) + 1)
+    sampler = Sampler(results)
+    return sampler.draw(sampler.largest_size_within({each.id for each in answered}, sizes) or max(sizes))

@@ -1,10 +1,14 @@
 """The results that a person can label, and the sample of them to review."""
 
+from collections.abc import Container, Iterable
+from hashlib import sha256
+from itertools import takewhile
 from typing import NamedTuple
 
+from deepeval_ext.analysis.labels.label_file import Label, one_for_each_result
 from deepeval_ext.results.case import MetricResult, SavedCase, Span
 from deepeval_ext.results.identity import MetricKey, metric_key
-from deepeval_ext.results.result_ids import result_ids, spans_by_result
+from deepeval_ext.results.result_ids import result_ids, spans_by_result, version_1_ids
 from deepeval_ext.results.run import SavedRun
 
 
@@ -21,40 +25,58 @@ class JudgedResult(NamedTuple):
         return spans_by_result(self.case).get(id(self.result))
 
 
-class Population(NamedTuple):
-    by_metric: dict[MetricKey, list[JudgedResult]]
-    """The first verdict under each ID. One label would answer for all of them, and is one piece of evidence."""
-    repeated: int
-    """How many later verdicts that leaves out."""
-    without_verdict: set[str]
-    """The IDs that have no verdict, such as those of errors."""
+class Population:
+    """A run's results, with the labels that were given to any result."""
+
+    def __init__(self, run: SavedRun, labels: list[Label]) -> None:
+        ids = result_ids(run.cases)
+        results = ((case, step, result) for case in run.cases for step, result in case.results())
+        self.ids = set(ids)
+        self.judged: dict[str, JudgedResult] = {}
+        """The first verdict under each ID. One label would answer for all of them, and is one piece of evidence."""
+        self.repeated = 0
+        """How many later verdicts that leaves out."""
+        self.by_metric: dict[MetricKey, list[JudgedResult]] = {}
+        for result_id, (case, step, result) in zip(ids, results, strict=True):
+            if result_id in self.judged:
+                self.repeated += result.status in ("passed", "failed")
+            elif (status := result.status) in ("passed", "failed"):
+                entry = self.judged[result_id] = JudgedResult(result_id, case, step, result, status == "passed")
+                self.by_metric.setdefault(metric_key(case, step, result), []).append(entry)
+        if run.result_id_version == 1 and not self.ids.issuperset(label.id for label in labels):
+            labels = self._under_current_ids(labels, zip(version_1_ids(run.cases), ids, strict=True))
+        self.labels = one_for_each_result(labels)
+
+    def _under_current_ids(self, labels: list[Label], old_and_new: Iterable[tuple[str, str]]) -> list[Label]:
+        """Of the results that shared an ID of version 1, a review showed the first that has a verdict."""
+        current: dict[str, str] = {}
+        for old, new in sorted(old_and_new, key=lambda ids: ids[1] not in self.judged):
+            current.setdefault(old, old if old in self.ids else new)
+        return [label._replace(id=current.get(label.id, label.id)) for label in labels]
 
 
-def population_of(run: SavedRun) -> Population:
-    by_metric: dict[MetricKey, list[JudgedResult]] = {}
-    judged, unjudged, repeated = set[str](), set[str](), 0
-    for case in run.cases:
-        results = case.results()
-        for result_id, (step, result) in zip(result_ids(case, results), results, strict=True):
-            if (status := result.status) not in ("passed", "failed"):
-                unjudged.add(result_id)
-            elif result_id in judged:
-                repeated += 1
-            else:
-                judged.add(result_id)
-                entry = JudgedResult(result_id, case, step, result, status == "passed")
-                by_metric.setdefault(metric_key(case, step, result), []).append(entry)
-    return Population(by_metric, repeated, unjudged - judged)
+class Sampler:
+    """Draws half passes and half failures. Where one verdict has too few, the other makes up the number.
 
-
-def draw(results: list[JudgedResult], size: int) -> list[JudgedResult]:
-    """Half passes and half failures. Where one verdict has too few, the other makes up the number.
-
-    An ID is a hash, so the order of IDs is a random one that every run shares: a larger sample holds a smaller one.
+    Each verdict's results are taken in a random order that every run shares, so a larger sample holds a smaller one.
+    That is not the order of their IDs, or the rarer verdict could be told by its higher IDs.
     """
-    shuffled = sorted(results, key=lambda each: each.id)
-    passes, failures = ([each for each in shuffled if each.passed is verdict] for verdict in (True, False))
-    sample = failures[: max(size // 2, size - len(passes))]
-    sample += passes[: size - len(sample)]
-    # In the order that drew them, the rarer verdict would gather at the end, where a reviewer could guess it.
-    return sorted(sample, key=lambda each: each.id[::-1])
+
+    def __init__(self, results: list[JudgedResult]) -> None:
+        shuffled = sorted(results, key=lambda each: sha256(each.id.encode()).digest())
+        self._passes = [each for each in shuffled if each.passed]
+        self._failures = [each for each in shuffled if not each.passed]
+
+    def draw(self, size: int) -> list[JudgedResult]:
+        passes, failures = self._shares(size)
+        return sorted(self._passes[:passes] + self._failures[:failures], key=lambda each: each.id)
+
+    def largest_size_within(self, ids: Container[str], sizes: Iterable[int]) -> int | None:
+        """Of the sizes whose samples hold nothing but these results."""
+        passes, failures = (len([*takewhile(lambda r: r.id in ids, of)]) for of in (self._passes, self._failures))
+        shares = {size: self._shares(size) for size in sizes}
+        return max((size for size, (p, f) in shares.items() if p <= passes and f <= failures), default=None)
+
+    def _shares(self, size: int) -> tuple[int, int]:
+        failures = min(len(self._failures), max(size // 2, size - len(self._passes)))
+        return min(len(self._passes), size - failures), failures

@@ -12,7 +12,7 @@ from deepeval_ext.results.matching import unpaired
 
 ALPHA = 0.025
 
-Movement = Literal["regressed", "errored", "incomplete", "fixed", "unchanged"]
+Movement = Literal["regressed", "errored", "incomplete", "fixed", "changed", "unchanged"]
 MetricPairs = list[list[ResultPair]]
 """One metric's paired results, case by case."""
 
@@ -52,6 +52,10 @@ def has_fallen(old: PooledResult, new: PooledResult) -> bool:
     return (new.passed or 0) < (old.passed or 0)
 
 
+def shared_key(old: PooledResult, new: PooledResult) -> MetricKey:
+    return old.key if new.key.name in UNNAMED else new.key
+
+
 def by_metric(pairs: list[CasePair]) -> tuple[dict[MetricKey, MetricPairs], dict[MetricKey, MetricPairs]]:
     """Every metric that the pairs share, and those of them that gate."""
     gating: dict[MetricKey, dict[CasePair, list[ResultPair]]] = defaultdict(dict)
@@ -62,7 +66,7 @@ def by_metric(pairs: list[CasePair]) -> tuple[dict[MetricKey, MetricPairs], dict
             old, new = results
             unjudged = old.first.threshold is None or new.first.threshold is None
             table = shown if flaky or new.first.flaky or unjudged else gating
-            table[old.key if new.key.name in UNNAMED else new.key].setdefault(pair, []).append(results)
+            table[shared_key(old, new)].setdefault(pair, []).append(results)
     metrics = {key: list(cases.values()) for key, cases in (shown | gating).items()}
     return metrics, {key: metrics[key] for key in gating}
 

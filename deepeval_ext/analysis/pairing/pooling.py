@@ -6,7 +6,6 @@ from statistics import fmean
 
 from deepeval_ext.results.case import MetricResult, SavedCase
 from deepeval_ext.results.identity import RepeatedCase, metric_key, pair_results
-from deepeval_ext.results.matching import unpaired
 from deepeval_ext.results.result_ids import spans_by_result
 
 _VERDICTS = {"passed": 1.0, "failed": 0.0}
@@ -35,19 +34,28 @@ ResultPair = tuple[PooledResult, PooledResult]
 
 
 def pool_results(case: RepeatedCase) -> list[PooledResult]:
-    pooled = _pool_steps(case.first)
-    again: dict[PooledResult, list[PooledResult]] = {}
-    for repeat in case.repeats[1:]:
-        theirs = _pool_steps(repeat)
-        pairs = pair_pooled(pooled, theirs)
-        for first, other in pairs:
-            again.setdefault(first, []).append(other)
-        pooled += unpaired(pooled, theirs, pairs)[1]
-    for first, others in again.items():
-        first.verdicts_differ = len({each.passed for each in (first, *others)} - {None}) > 1
+    if len(case.repeats) == 1:
+        return _pool_steps(case.first)
+    found = counterparts([_pool_steps(repeat) for repeat in case.repeats])
+    for first, *others in found:
+        first.verdicts_differ = differ_in_verdict([first, *others])
         first.scores_differ = len({each.score for each in (first, *others)} - {None}) > 1
         first.extend(others)
-    return pooled
+    return [first for first, *_ in found]
+
+
+def counterparts(measurements: list[list[PooledResult]]) -> list[list[PooledResult]]:
+    """The results of several measurements of one case, in a list for each result that any of them has."""
+    found: dict[PooledResult, list[PooledResult]] = {}
+    for theirs in measurements:
+        firsts = {other: first for first, other in pair_pooled(list(found), theirs)}
+        for each in theirs:
+            found.setdefault(firsts.get(each, each), []).append(each)
+    return list(found.values())
+
+
+def differ_in_verdict(results: list[PooledResult]) -> bool:
+    return len({each.passed for each in results} - {None}) > 1
 
 
 def _pool_steps(case: SavedCase) -> list[PooledResult]:

@@ -1,7 +1,9 @@
 """Runs over time: which of them are subsets, and what changed from one to the next."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from deepeval_ext.analysis.summaries.groups import split_into_groups
 from deepeval_ext.analysis.summaries.totals import (
@@ -12,72 +14,104 @@ from deepeval_ext.analysis.summaries.totals import (
     totals_of_cases,
     verdict_of,
 )
-from deepeval_ext.results.identity import group_repeats, is_subset
+from deepeval_ext.results.identity import group_repeats, is_subset, metric_key
 from deepeval_ext.results.named_values import NamedValues, ValuesByName, differences, hyperparameters_of
-from deepeval_ext.results.run import RunInfo, SavedRun
+from deepeval_ext.results.questions import question_of
+from deepeval_ext.results.run import SavedRun
+from deepeval_ext.results.saved_object import as_text
+
+
+class Change(NamedTuple):
+    kind: Literal["hyperparameter", "judge", "threshold", "param", "added", "removed", "commit", "cases"]
+    name: str = ""
+    before: list[str | None] | None = None
+    after: list[str | None] | None = None
 
 
 @dataclass
 class TrendPoint:
     """What a trend keeps of a run, so that a folder of them need not be in memory at once."""
 
-    file: str
-    identifier: str | None
-    info: RunInfo
+    name: str
+    run: SavedRun
+    """Without its cases."""
     verdict: RunVerdict
-    failed_tests: int
     cost: float | None
     cases: int
     hyperparameters: ValuesByName
+    questions: dict[str, dict[str, set[str | None]]]
+    """By each metric's title, the values that each of its params takes."""
     variants: list[tuple[NamedValues, Totals, list[MetricSummary]]]
     is_subset: bool = False
-    changes: dict[tuple[str, str], tuple[list[str | None], list[str | None]]] = field(default_factory=dict)
-    """Since the last whole run, by kind and name: a "hyperparameter", or a metric's "judge" or "threshold"."""
+    changes: list[Change] = field(default_factory=list)
+    """Since the last whole run."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.is_subset and self.verdict != "interrupted"
 
 
 def point_of(file: str, run: SavedRun) -> TrendPoint:
     cases = group_repeats(run)
     groups = split_into_groups({"": cases}, None)
+    questions: dict[str, dict[str, set[str | None]]] = {}
+    for case in run.cases:
+        for step, result in case.results():
+            params = questions.setdefault(metric_key(case, step, result).title, defaultdict(set))
+            for name, value in question_of(result).items():
+                params[name].add(as_text(value))
     return TrendPoint(
-        file=file,
-        identifier=run.identifier,
-        info=run.info,
+        name=run.identifier or file,
+        run=SavedRun.model_construct(**{name: value for name, value in run if not name.endswith("test_cases")}),
         verdict=verdict_of(run),
-        failed_tests=len(run.failed_tests),
         cost=run.cost,
         cases=len(cases),
         hyperparameters=hyperparameters_of(run),
+        questions=questions,
         variants=[(group.hyperparameters, totals_of_cases(group.cases), summarise(group.cases)) for group in groups],
     )
 
 
-def mark_changes(points: Iterable[TrendPoint]) -> list[TrendPoint]:
+def mark_changes(points: list[TrendPoint]) -> list[TrendPoint]:
     """The points, oldest first, each marked with what sets it apart from the last whole run before it."""
-    points = list(points)
-    selections = [point.info.selection for point in points if point.verdict != "interrupted"]
+    selections = [point.run.info.selection for point in points if point.verdict != "interrupted"]
     whole: TrendPoint | None = None
     for point in points:
-        point.is_subset = is_subset(point.info.selection, selections)
-        if whole:
-            _note_changes(whole, point)
-        if not point.is_subset and point.verdict != "interrupted":
-            whole = point
+        point.is_subset = is_subset(point.run.info.selection, selections)
+        point.changes = list(_changes(whole, point)) if whole else []
+        whole = point if point.is_whole else whole
     return points
 
 
-def _note_changes(before: TrendPoint, after: TrendPoint) -> None:
-    (old_judges, old_thresholds), (judges, thresholds) = _judges_and_thresholds(before), _judges_and_thresholds(after)
-    for kind, old, new in [("judge", old_judges, judges), ("threshold", old_thresholds, thresholds)]:
-        changed = differences(old, new).items()
-        after.changes |= {(kind, name): values for name, values in changed if old.get(name) and new.get(name)}
+def _changes(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
     if after.cases:  # a run that crashed before its first case may not have noted any
-        changed = differences(before.hyperparameters, after.hyperparameters).items()
-        after.changes = {("hyperparameter", name): values for name, values in changed} | after.changes
+        for name, values in differences(before.hyperparameters, after.hyperparameters).items():
+            yield Change("hyperparameter", name, *values)
+    yield from (Change("added", title) for title in after.questions if title not in before.questions)
+    if after.is_whole:
+        yield from (Change("removed", title) for title in before.questions if title not in after.questions)
+    yield from _edits(before, after)
+    old, new = (point.run.info.git for point in (before, after))
+    if old and new and old.commit != new.commit:
+        yield Change("commit", "", [old.commit[:7]], [new.commit[:7]])
+    if after.is_whole and after.cases != before.cases:
+        yield Change("cases", "", [f"{before.cases:,}"], [f"{after.cases:,}"])
 
 
-def _judges_and_thresholds(point: TrendPoint) -> tuple[ValuesByName, ValuesByName]:
-    metrics = [metric for _, _, metrics in point.variants for metric in metrics]
-    return (
-        {metric.key.title: [*metric.judges] for metric in metrics},
-        {metric.key.title: [f"{threshold:g}" for threshold in metric.thresholds] for metric in metrics},
-    )
+def _edits(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
+    old, new = ({m.key.title: m for _, _, metrics in point.variants for m in metrics} for point in (before, after))
+    # Stock, and each release, records other parts of a question.
+    is_recorded_alike = len({(point.run.is_stock, point.run.result_id_version) for point in (before, after)}) == 1
+    for title in filter(old.__contains__, new):
+        was, now = old[title], new[title]
+        if was.judges and now.judges and was.judges != now.judges:
+            yield Change("judge", title, [*was.judges], [*now.judges])
+        if was.thresholds and now.thresholds and was.thresholds != now.thresholds:
+            yield Change("threshold", title, [f"{t:g}" for t in was.thresholds], [f"{t:g}" for t in now.thresholds])
+        asked, asks = before.questions[title], after.questions[title]
+        for param in sorted(asked.keys() | asks.keys() if is_recorded_alike else asked.keys() & asks.keys()):
+            values = asked.get(param, {None}), asks.get(param, {None})
+            gone, came = sorted(values[0] - values[1], key=str), sorted(values[1] - values[0], key=str)
+            # A param may differ from case to case, so a value that only came or went may have done so with its case.
+            if (gone and came) or ((gone or came) and before.cases == after.cases):
+                yield Change("param", f"{title} · {param}", gone or [None], came or [None])

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from deepeval_ext.analysis.pairing.changes import ALPHA, CasePair, PairedTests, by_metric, paired_tests
+from deepeval_ext.analysis.pairing.pooling import counterparts, differ_in_verdict, pool_results
 from deepeval_ext.analysis.summaries.groups import CasesByRun, Group, keys_of, split_into_groups
+from deepeval_ext.errors import UsageError
 from deepeval_ext.results.identity import MetricKey, Pairs, RepeatedCase, pair_cases
+from deepeval_ext.results.matching import unpaired
 
 PairMaker = Callable[[RepeatedCase, RepeatedCase], CasePair]
 Standing = Literal["better", "worse", "cannot tell"]
@@ -39,10 +42,6 @@ def _standing(better: bool, worse: bool) -> Standing:
     return "cannot tell" if better == worse else "better" if better else "worse"
 
 
-class UnknownKeyError(ValueError):
-    """No case has the key to group by."""
-
-
 @dataclass(frozen=True)
 class Grouping:
     """One or more runs, grouped by a key, with the variants among the groups: what `summary` and the page show."""
@@ -59,8 +58,33 @@ def group_runs(runs: CasesByRun, key: str | None = None, pair: PairMaker = CaseP
     groups = split_into_groups(runs, key)
     if key is not None and all(each.value is None for each in groups):
         known = ", ".join(known for known in keys_of(runs) if known != key)
-        raise UnknownKeyError(f"no case has {key}, so there is nothing to group by. These keys exist: {known}")
+        raise UsageError(f"no case has {key}, so there is nothing to group by. These keys exist: {known}")
     return Grouping(key, groups, _find_variants(groups, key, pair))
+
+
+def variants_of_each_case(grouping: Grouping) -> list[tuple[dict[Group, RepeatedCase], set[MetricKey]]]:
+    """Each case that several variants have, as each of them has it, with the metrics on which any two disagree."""
+    shared: dict[tuple[Group, RepeatedCase], dict[Group, RepeatedCase]] = {}
+    flips: dict[tuple[Group, RepeatedCase], set[MetricKey]] = {}
+    not_in_the_first: dict[Group, dict[RepeatedCase, Group]] = {}
+    for group, variant in grouping.variants.items():
+        for pair in variant.pairs:
+            shared.setdefault((variant.against, pair.before), {variant.against: pair.before})[group] = pair.after
+            flips[variant.against, pair.before] = {new.key for _, new in pair.flipped}
+        earlier = not_in_the_first.setdefault(variant.against, {})
+        left = unpaired([], group.cases, [(pair.before, pair.after) for pair in variant.pairs])[1]
+        pairs = pair_cases(list(earlier), left, "variants")
+        for old, new in pairs:
+            shared.setdefault((earlier[old], old), {earlier[old]: old})[group] = new
+        earlier |= dict.fromkeys(unpaired([], left, pairs)[1], group)
+    return [
+        (cases, flips[first] if len(cases) == 2 and first in flips else _disagreements(cases.values()))
+        for first, cases in shared.items()
+    ]
+
+
+def _disagreements(cases: Iterable[RepeatedCase]) -> set[MetricKey]:
+    return {alike[-1].key for alike in counterparts(list(map(pool_results, cases))) if differ_in_verdict(alike)}
 
 
 def _find_variants(groups: list[Group], key: str | None, pair: PairMaker) -> dict[Group, Variant]:

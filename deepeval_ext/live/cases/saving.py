@@ -12,10 +12,12 @@ from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress, was
 from deepeval_ext.live.runs import fields as run_fields
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.patching import Symbol
-from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.case import SavedCase, Turn
+from deepeval_ext.results.values import to_json
 from deepeval_ext.stock import ORIGIN, ApiCase
 
 CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
+_MCP_FIELDS = ("mcp_servers", "mcp_tools_called", "mcp_resources_called", "mcp_prompts_called")
 
 
 class Classifications(list[Any]):
@@ -82,6 +84,7 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
     saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
+    _add_mcp(case, saved)
     if saved.trace:
         traces.time_precisely(app, saved.trace)
     if app.trace and app.trace.tags:
@@ -100,6 +103,14 @@ def _needed_to_restore(case: LiveCase) -> dict[str, Any]:
     if own.get("chatbot_role"):
         fields["chatbotRole"] = cleaned(own["chatbot_role"], case)
     return fields
+
+
+def _add_mcp(case: LiveCase, saved: SavedCase) -> None:
+    """Judges are given these, and DeepEval does not save them."""
+    holders: list[SavedCase | Turn] = [saved, *(saved.turns or ())]
+    for given, holder in zip([case.test_case, *getattr(case.test_case, "turns", ())], holders, strict=False):
+        if used := {name: value for name in _MCP_FIELDS if (value := getattr(given, "__dict__", {}).get(name))}:
+            holder.mcp = to_json(used, case.secrets)
 
 
 def _dump(model: Any) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from deepeval_ext.patching import Symbol, replace_attribute
 from deepeval_ext.patching.fields import set_field
 from deepeval_ext.results.case import SPAN_KINDS
 from deepeval_ext.results.secrets import Secrets
-from deepeval_ext.results.values import to_json
+from deepeval_ext.results.values import params_to_json, to_json
 from deepeval_ext.stock import AnyMetric, MetricData
 
 METRIC_DATA = Symbol("MetricData")
@@ -32,6 +32,10 @@ def fill_in(result: MetricData, metric: AnyMetric, measurement: Measurement | No
         findings = Findings(metric, {"evidence": evidence_of(metric, attributes(metric), failed=False)}, secrets)
     extra = {"params": clone(params)} if params else {}  # every copy has the same params
     extra |= findings.notes if findings else {}
+    if beyond_params := {name: value for name, value in extra.pop("question", {}).items() if name not in params}:
+        extra["question"] = params_to_json(beyond_params, secrets)
+    if getattr(metric, "requires_trace", False) is True:
+        extra["readsTrace"] = True
     if calls := measurement.calls if measurement else []:
         extra["judge"] = _judge(calls, result.error is None and result.success is not False, secrets)
         if result.error is None and all(call.is_replayed for call in calls):

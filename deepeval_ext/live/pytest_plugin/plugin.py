@@ -1,6 +1,7 @@
 """One pytest invocation is one run. Every process journals its own tests; only the controller writes the file."""
 
 import dataclasses
+import re
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,8 @@ from deepeval_ext.storage.folders import Home, SaveError
 from deepeval_ext.storage.recorder import Recorder
 
 _LONGEST_ERROR = 4000
+_FRAME = re.compile(r"^(?!\.\.|/|\w:)(\S+\.py:\d+):(?: |$)", re.MULTILINE)
+"""Where pytest's traceback names a file under the working directory."""
 
 
 @dataclasses.dataclass
@@ -128,6 +131,9 @@ class Plugin:
                 secrets = Secrets.of_environment()
                 node_id = items.describe(item, secrets).node_id
                 self.started_run.recorder.add(event | _failure(node_id, items.position_of(item), report, secrets))
+            elif outcome == "skipped":
+                node_id = items.describe(item, Secrets.of_environment()).node_id
+                self.started_run.recorder.add(event | {"skipped": node_id})
             elif outcome == "rerun" or attempt.state(_SavedInAttempt).has_cases:
                 self.started_run.recorder.add(event)
         except SaveError as error:
@@ -203,7 +209,15 @@ def _failure(node_id: str, position: int, report: Any, secrets: Secrets) -> dict
     lines = (crash.message if crash else report.longreprtext).splitlines()
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     error = secrets.mask_message("\n".join(lines if crash or not marked else marked))
-    return {"test": node_id, "position": position, "error": error[:_LONGEST_ERROR]}
+    return {"test": node_id, "position": position, "error": error[:_LONGEST_ERROR], "location": _location(report)}
+
+
+def _location(report: Any) -> str | None:
+    """The last line of the project's own code in the traceback or, where that shows none, the test's first line."""
+    if frames := [frame for frame in _FRAME.findall(report.longreprtext) if "site-packages" not in frame]:
+        return str(frames[-1])
+    file, line, _ = getattr(report, "location", None) or (None, None, None)
+    return None if line is None else f"{file}:{line + 1}"
 
 
 def _stopped_by_xdist(session: pytest.Session) -> bool:

@@ -46,10 +46,11 @@ function toggleTheme() {
 }
 
 function metricsControls() {
-  const name = ({ key, groups }) => key || t(groups.length > 1 ? "runs.hyperparameters" : "no_grouping");
-  const choices = report.groupings
-    .toSorted((a, b) => a.key.localeCompare(b.key))
-    .map((each) => [groupingId(each), name(each)]);
+  const name = ({ key, groups }) => (key ? keyName(key) : t(groups.length > 1 ? "key.hyperparameters" : "no_grouping"));
+  const choices = report.groupings.toSorted((a, b) => (a.key < b.key ? -1 : 1)).map((it) => [groupingId(it), name(it)]);
+  const columns = [t("all_metrics"), ...report.metrics.map((metric) => metric.title)];
+  const orders = [["", t("sort.order")], ...columns.map((name, index) => [index + 1, t("sort.weakest", { name })])];
+  const reorder = ({ target }) => go({ weakest: target.value });
   const regroup = ({ target }) => go({ by: target.value, group: "", disagree: "" });
   return [
     h(
@@ -63,6 +64,7 @@ function metricsControls() {
         t("group_by"),
         h("select", { id: "by", oninput: regroup }, options(choices)),
       ),
+      h("label.grouping", null, t("filter.sort"), h("select", { id: "weakest", oninput: reorder }, options(orders))),
     ),
     h("div.card", { id: "figures" }),
   ];
@@ -80,7 +82,9 @@ function filterBar() {
       autocomplete: "off",
       ...more,
     });
-  const statuses = [...STATUSES, ...(report.metrics.some((metric) => metric.nothing_judged) ? ["nothing_judged"] : [])];
+  const statuses = [...STATUSES];
+  if (report.metrics.some((metric) => metric.nothing_judged)) statuses.push("nothing_judged");
+  if (report.runs.some((run) => run.failed_tests)) statuses.push("test_failed");
   const commonest = [...knownParams].sort((a, b) => b[1] - a[1]).slice(0, MOST_SUGGESTIONS);
   const apply = ({ target, isComposing }) => {
     const value = target.type === "checkbox" && !target.checked ? "" : target.value;
@@ -146,6 +150,8 @@ function showControls({ state, grouping, siblingsOf }) {
   const groups = grouping.groups.length > 1 ? grouping.groups.map((group, index) => [index + 1, said(group.name)]) : [];
   refill(elements.group, [...select("group", groups).children]).hidden = groups.length === 0;
   byId("by").value = groupingId(grouping);
+  byId("weakest").value = state.weakest;
+  byId("weakest").parentElement.hidden = groups.length === 0 || areSideBySide(grouping);
   byId("disagree").hidden = siblingsOf.size === 0;
   elements.disagree.checked = Boolean(state.disagree);
   for (const name of [...FILTERS, "sort"]) {

@@ -10,7 +10,7 @@ function verdictsByTurn({ case: testCase, results }) {
   return Map.groupBy(worstFirst(placed), (verdict) => verdict.turn);
 }
 
-function conversationBlock(row) {
+function conversationBlock(row, isOpen = false) {
   const verdicts = verdictsByTurn(row);
   const beside = (verdict) =>
     h(
@@ -20,7 +20,8 @@ function conversationBlock(row) {
       h("strong", null, ` ${captionOf(verdict.result)} `),
       verdict.status !== "passed" && verdict.reason != null && tree(verdict.reason),
     );
-  const turn = ({ role, content, retrieval_context: context, tools_called: tools }, index) => {
+  const turn = ({ role, content, ...rest }, index) => {
+    const more = (name) => !isEmpty(rest[name]) && fold("more", fieldName(name), () => fieldsOf(rest, name), isOpen);
     const own = verdicts.get(index) ?? [];
     const hasFailed = own.some((verdict) => verdict.status === "failed");
     return h(
@@ -36,8 +37,7 @@ function conversationBlock(row) {
           dotted([t("turn", { n: index + 1 }), translated(`role.${role}`, role)]),
         ),
         prose(content ?? ""),
-        !isEmpty(context) && fold("more", t("retrieval_context"), () => tree(context)),
-        !isEmpty(tools) && fold("more", t("tools_called"), () => tree(tools)),
+        MATERIAL.map(more),
       ),
       own.length > 0 && h("ul.beside", null, own.map(beside)),
     );

@@ -41,12 +41,13 @@ function repeatsBlock(repeats) {
 }
 
 function caseFacts({ case: testCase, run }) {
+  const outcome = testCase.pytest?.outcome;
   const tags = testCase.tags?.map((tag) => button("chip", narrowing({ tag }), tag));
   const chips = (values) => settings(Object.entries(values ?? {}).map(([key, value]) => [key, [value]]));
   return facts("facts", [
     [t("run"), run],
     [t("test"), testCase.pytest && h("code", null, testCase.pytest.name)],
-    ["pytest", testCase.pytest?.outcome],
+    ["pytest", outcome && translated(`outcome.${outcome}`, outcome)],
     [t("duration"), testCase.run_duration ? duration(testCase.run_duration) : null],
     [t("cost"), testCase.evaluation_cost ? money(testCase.evaluation_cost) : null],
     [t("token_cost"), testCase.token_cost == null ? null : money(testCase.token_cost)],
@@ -58,25 +59,19 @@ function caseFacts({ case: testCase, run }) {
 }
 
 function caseTexts(testCase) {
+  const setting = ["scenario", "user_description", "chatbot_role", "expected_outcome"];
   return [
-    h(
-      "div.columns",
-      null,
-      field(t("scenario"), testCase.scenario),
-      field(t("user_description"), testCase.user_description),
-      testCase.input ? field(t("column.input"), testCase.input) : null,
-      outputField(testCase.actual_output),
-      field(t("expected_output"), testCase.expected_output),
-      field(t("expected_outcome"), testCase.expected_outcome),
-    ),
-    h(
-      "div.columns",
-      null,
-      ["context", "retrieval_context", "tools_called", "expected_tools", "metadata"].map((key) =>
-        field(t(key), testCase[key]),
-      ),
-    ),
+    h("div.columns", null, fieldsOf(testCase, ...setting, "input", "actual_output", "expected_output")),
+    h("div.columns", null, fieldsOf(testCase, ...MATERIAL)),
   ];
+}
+
+function failureBlock({ error, location, node_id: nodeId }) {
+  const where = [
+    [t("location"), location && h("code", null, location)],
+    [t("node_id"), h("code", null, nodeId)],
+  ];
+  return block(t("test_failed"), h("pre.problem", null, error || t("no_cause")), facts("facts", where));
 }
 
 function caseDetail(row) {
@@ -86,6 +81,7 @@ function caseDetail(row) {
   return [
     row.change === "vanished" && problem(t("vanished_note")),
     testCase.error != null && problem(testCase.error),
+    row.failure && failureBlock(row.failure),
     caseFacts(row),
     caseTexts(testCase),
     !isEmpty(testCase.turns) && conversationBlock(row),
@@ -98,7 +94,7 @@ function caseDetail(row) {
         worstFirst(results).map((result) => resultCard(result, spanOf.get(result) ?? testCase)),
       ),
     otherFields({
-      ...(test && { nodeId: test.node_id }),
+      ...(test && !row.failure && { nodeId: test.node_id }),
       ...(test?.params && { params: test.params }),
       ...testCase.other,
     }),
@@ -121,7 +117,7 @@ function variantsDetail(row, { members }) {
       const summary = h(
         "span.label",
         null,
-        mark(each.case.status),
+        mark(statusOf(each)),
         h("strong", null, said(group.name)),
         h("span.muted", null, each.title),
       );

@@ -42,8 +42,9 @@ function evidenceParts(result, source) {
 }
 
 /** What the judge answered says more than how the prompt begins, which is the same for many. */
-function exchangeLabel({ prompt, reply }) {
-  const text = asText(reply ?? prompt ?? "");
+function exchangeLabel({ reply }) {
+  if (reply == null || reply === "") return t("no_reply");
+  const text = asText(reply);
   const values = (value) => (typeof value === "object" && value ? Object.values(value).flatMap(values) : (value ?? []));
   try {
     const fields = Object.entries(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
@@ -134,15 +135,18 @@ function resultCard(result, source) {
   };
   const [params, evidence, breakdown] = [take("params"), take("evidence"), take("breakdown", (value) => value != null)];
   const judge = take("judge", (value) => typeof value?.calls === "number");
-  const [isCached, foundNothing] = ["cached", "nothingJudged"].map((key) => take(key, (value) => value === true));
+  const [isCached, foundNothing] = ["cached", "nothingJudged", "readsTrace"].map((key) => take(key, (it) => it === true));
+  const [question, asks] = [take("question"), translated(`asks.${result.name}`, null)];
   return h(
     `article.result.${result.status}`,
     null,
     resultHeader(result, isCached),
+    asks && h("p.muted.small", null, asks),
     result.error != null && problem(result.error),
     foundNothing && h("p.muted", null, t("nothing_judged_note")),
     result.reason ? prose(result.reason) : null,
     !isEmpty(params) && paramChips(params),
+    question && fold("more", t("question"), () => fieldsOf(question, ...Object.keys(question))),
     evidence && evidenceParts(result, source),
     field(t("breakdown"), breakdown),
     field(t("column.extra"), extra),

@@ -4,6 +4,22 @@ const MOST_COLUMNS = 6;
 const VARIANT_TONES = { better: "passed", worse: "failed", cannot_tell: "skipped" };
 const variantPill = (standing) => h(`span.pill.${VARIANT_TONES[standing]}`, null, t(`standing.${standing}`));
 
+/** A key to group by, such as `metadata.topic`. */
+function keyName(key) {
+  const [kind, ...name] = key.split(".");
+  return [t(`key.${kind}`), name.join(".")].filter(Boolean).join(": ");
+}
+
+const areSideBySide = ({ groups }) =>
+  groups.length <= MOST_COLUMNS && groups.slice(1).every((group) => group.variant?.against === 0);
+
+/** `column` counts from 1, which is all the metrics together. */
+function weakestFirst(groupTotals, column) {
+  const title = report.metrics[column - 2]?.title;
+  const rate = ({ whole, metrics }) => (title ? metrics.get(title) : whole)?.pass_rate ?? 2;
+  return column ? groupTotals.toSorted((a, b) => rate(a) - rate(b)) : groupTotals;
+}
+
 /** Adds to the filters, and goes to the cases. */
 const narrowing = (filters) => () => {
   go(filters);
@@ -11,7 +27,7 @@ const narrowing = (filters) => () => {
 };
 
 function metricHeading(metric) {
-  const { thresholds } = metric;
+  const [{ thresholds }, asks] = [metric, translated(`asks.${metric.key[0]}`, null)];
   const threshold =
     thresholds.length > 1
       ? t("range", { low: figure(thresholds[0], 6), high: figure(thresholds.at(-1), 6) })
@@ -21,7 +37,7 @@ function metricHeading(metric) {
     metric.lower_is_better && t("lower_is_better"),
   ];
   return twoLines(
-    button("link.name", narrowing({ metric: metric.title }), metric.title),
+    fill(button("link.name", narrowing({ metric: metric.title }), metric.title), { title: asks }, []),
     dotted([...about, ...metric.judges]),
   );
 }
@@ -116,15 +132,18 @@ function groupsTable(groupTotals, metrics, view) {
   const byMetric = [{ text: t("all_metrics"), content: h("strong", null, t("all_metrics")) }].concat(
     metrics.map((metric) => ({ metric, text: metric.title, content: metricHeading(metric) })),
   );
-  const byGroup = groupTotals.map((totals) => ({ totals, text: said(totals.group.name), content: groupHeading(totals, view) }));
-  const areVariants =
-    groupTotals.length <= MOST_COLUMNS && groupTotals.slice(1).every(({ group }) => group.variant?.against === 0);
+  const areVariants = areSideBySide(view.grouping);
+  const byGroup = weakestFirst(groupTotals, !areVariants && Number(view.state.weakest)).map((totals) => ({
+    totals,
+    text: said(totals.group.name),
+    content: groupHeading(totals, view),
+  }));
   const [down, across] = areVariants ? [byMetric, byGroup] : [byGroup, byMetric];
   const cells = (side) => [
     side.content,
     ...across.map((top) => groupCell(side.totals ?? top.totals, side.metric ?? top.metric, view)),
   ];
-  const corner = areVariants ? t("metric") : view.grouping.key || t("group");
+  const corner = areVariants ? t("metric") : view.grouping.key ? keyName(view.grouping.key) : t("group");
   return h(
     "div.sideways",
     { tabindex: 0 },

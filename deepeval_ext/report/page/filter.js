@@ -13,19 +13,10 @@ function indexGrouping(grouping) {
       for (const row of repeats) groupsOf.get(row)?.push(group) ?? groupsOf.set(row, [group]);
     }
   }
-  const join = (siblings, group, index) => {
-    siblings.members.push({ group, repeats: members.get(index) });
-    for (const row of members.get(index)) siblingsOf.set(row, siblings);
-    return siblings;
-  };
-  for (const group of grouping.groups) {
-    for (const [first, own, metrics] of group.variant?.pairs ?? []) {
-      const siblings =
-        siblingsOf.get(rows[first]) ??
-        join({ members: [], disagreements: new Set() }, grouping.groups[group.variant.against], first);
-      for (const metric of metrics) siblings.disagreements.add(metric);
-      join(siblings, group, own);
-    }
+  for (const [variants, disagreements] of grouping.shared) {
+    const member = ([group, index]) => ({ group: grouping.groups[group], repeats: members.get(index) });
+    const siblings = { members: variants.map(member), disagreements };
+    for (const row of siblings.members.flatMap(({ repeats }) => repeats)) siblingsOf.set(row, siblings);
   }
   return (grouping.index = { groupsOf, siblingsOf });
 }
@@ -42,16 +33,18 @@ function viewOf(state) {
   const isByResult = Boolean(metric || param);
   const isChosen = (result) =>
     (!metric || metricOf(result) === metric) && (!param || paramsOf(result).some((text) => params.has(text)));
-  const flips = isByResult && (change === "regressed" || change === "fixed");
+  const flips = isByResult && ["regressed", "fixed", "changed"].includes(change);
   const hasStatus = (item) =>
     !status || (status === "nothing_judged" ? judgedNothing(item) : statusesOf(item).includes(status));
   const isWanted = (result) => isChosen(result) && hasStatus(result) && (!flips || result.change === change);
   const fits = (row) => {
     if (metric && change === "incomplete") return Boolean(row.before?.lost?.includes(metric)) && hasStatus(row.case);
-    if (!flips && (change ? row.change !== change : row.change === "vanished")) return false;
+    if (!flips && (change ? row.change !== change : row.change === "vanished" && !terms.length)) return false;
+    if (row.failure && !isByResult && status === "failed") return true;
+    if (status === "test_failed") return Boolean(row.failure) && (!isByResult || row.results.some(isChosen));
     return isByResult || status === "nothing_judged" ? row.results.some(isWanted) : hasStatus(row.case);
   };
-  const disagrees = (found) => (metric ? found?.has(metric) : found?.size);
+  const disagrees = (found) => (metric ? found?.includes(metric) : found?.length);
   const selected = rows.filter(
     (row) =>
       (!tag || row.case.tags?.includes(tag)) &&
@@ -95,7 +88,8 @@ function leaderBy(sort, isChosen) {
 
 function sortRows(selected, sort, leadingResult) {
   if (sort === "name") {
-    const { compare } = new Intl.Collator(language, { numeric: true });
+    // One order for every reader, so that a link shows all the same cases. It sorts English as English does.
+    const { compare } = new Intl.Collator("ja", { numeric: true });
     return selected.toSorted((a, b) => compare(titleOf(a), titleOf(b)));
   }
   const byScore = (result) => (result ? RANKS.get(sort)(result) : Number.MAX_VALUE);
@@ -105,7 +99,8 @@ function sortRows(selected, sort, leadingResult) {
     ["costliest", (row) => -(row.case.evaluation_cost ?? 0)],
     ...[...RANKS.keys()].map((name) => [name, (row) => byScore(leadingResult(row))]),
   ]);
-  const key = keys.get(sort) ?? ((row) => 2 * STATUSES.indexOf(row.case.status) + (row.change === "regressed" ? 0 : 1));
+  const urgency = (row) => (row.failure ? 0 : row.change === "regressed" ? 1 : 2);
+  const key = keys.get(sort) ?? ((row) => 3 * STATUSES.indexOf(statusOf(row)) + urgency(row));
   return selected
     .map((row) => [key(row), row])
     .sort((a, b) => a[0] - b[0])

@@ -12,7 +12,24 @@ function answerOf(testCase) {
   return replies ? replies.join("\n") : (testCase.actual_output ?? "");
 }
 
-const titleOf = (row) => row.title || row.case.scenario || questionOf(row.case) || row.case.name || t("no_name");
+const titleOf = (row) => row.title || row.case.scenario || questionOf(row.case) || row.case.name || "";
+
+/** When there is no room, a test's name gives way before its `[…]` does, which is what tells it from the others. */
+function titleElement(title) {
+  const [, name, parameters] = /^([^\s[]+)(\[.*\])$/s.exec(title) ?? [];
+  const clipped = (text) => h("span.clip", { dir: "auto" }, text.slice(0, LONGEST_PREVIEW));
+  return h("span.clip.name", null, (parameters ? [name, parameters] : [title || t("no_name")]).map(clipped));
+}
+
+/** Where variants share the line, each change says which variant it is of. */
+function changePills(row, siblings) {
+  const members = siblings ? siblings.members : [{ repeats: [row] }];
+  return members.map(({ group, repeats: [{ change }] }) => {
+    if (!(change in CHANGE_TONES)) return null;
+    const text = dotted([t(`change.${change}`), group && said(group.name)]);
+    return h(`span.pill.solid.${CHANGE_TONES[change]}`, null, h("span.clip.hint", null, text));
+  });
+}
 
 /** When there is no room, the name gives way before what tells the result from its namesakes does. */
 function resultChip(result, withStep = true) {
@@ -49,7 +66,7 @@ function variantChips(siblings, view) {
     const results = repeats.flatMap(
       (row) => view.leadingResult(row) ?? (view.isByResult ? row.results.filter(view.isChosen) : []),
     );
-    const [worst] = worstFirst(results.length ? results : repeats.map((row) => row.case));
+    const [worst] = worstFirst(results.length ? results : repeats.map((row) => ({ status: statusOf(row) })));
     const outcome = results.length > 0 && ` ${view.state.metric ? "" : `${metricOf(worst)} `}${outcomeOf(worst)}`;
     return h(
       `span.pill.${worst.status}`,
@@ -66,25 +83,31 @@ function caseSummary(row, view) {
   const siblings = view.isJoined && view.siblingsOf.get(row);
   const hasOneTitle = !siblings || siblings.members.every(({ repeats }) => repeats[0].title === row.title);
   const title = (!hasOneTitle && questionOf(testCase)) || titleOf(row);
-  const preview = [questionOf(testCase), answerOf(testCase) || testCase.error].filter((text) => text && text !== title);
+  const texts = row.is_test
+    ? [dotted([row.failure.location, row.failure.error])]
+    : [questionOf(testCase), answerOf(testCase) || testCase.error];
+  const preview = texts.filter((text) => text && text !== title);
+  const outcome = testCase.pytest?.outcome;
   const repeats = repeatsOf.get(row.number);
   const passed = repeats.filter((repeat) => repeat.case.status === "passed").length;
   const pills = [
-    row.change in CHANGE_TONES && h(`span.pill.solid.${CHANGE_TONES[row.change]}`, null, t(`change.${row.change}`)),
-    testCase.status === "passed" &&
-      failedNodeIds.has(testCase.pytest?.node_id) &&
-      h("span.pill.failed", null, t("but_test_failed")),
+    changePills(row, siblings),
+    row.failure && h("span.pill.failed", null, t("test_failed")),
+    row.is_test && row.run && h("span.pill.other", null, h("span.clip", null, row.run)),
+    ["xfailed", "xpassed"].includes(outcome) && h("span.pill.other", null, t(`outcome.${outcome}`)),
+    (testCase.flaky || row.results.some((result) => result.flaky && result.status !== "passed")) &&
+      h("span.pill.other", null, t("flaky")),
     siblings
-      ? siblings.disagreements.size > 0 && h("span.pill.new", null, t("variants.disagreement"))
+      ? siblings.disagreements.length > 0 && h("span.pill.new", null, t("variants.disagreement"))
       : view.groupsOf(row).map((group) => h("span.pill.other", null, h("span.clip", null, said(group.name)))),
     !siblings && repeats.length > 1 && h("span.pill.other", null, t("repeats_passed", { passed, n: repeats.length })),
   ];
   return [
-    mark(testCase.status),
+    mark(statusOf(row)),
     h(
       "span.about",
       null,
-      h("span.title", null, h("span.clip", { dir: "auto" }, title.slice(0, LONGEST_PREVIEW)), pills),
+      h("span.title", null, titleElement(title), pills),
       h(
         "span.clip.muted",
         null,

@@ -6,7 +6,6 @@ const rows = blocks.flat();
 rows.forEach((row, index) => (row.index = index));
 const repeatsOf = Map.groupBy(rows, (row) => row.number);
 const knownParams = paramUses();
-const failedNodeIds = new Set(report.runs.flatMap((run) => run.failed_tests.map((test) => test.node_id)));
 
 const openIds = () => readState().case.split("-").filter(Boolean);
 
@@ -38,7 +37,10 @@ function whyThisMany({ state, lines, matching, isByResult, isWanted }) {
   const cases = new Set(selected.map((row) => row.number)).size;
   const countsResults = (isByResult && state.status) || state.status === "nothing_judged";
   const results = countsResults ? sum(selected.map((row) => row.results.filter(isWanted).length)) : lines.length;
+  const isThereAsATest = (row) => row.is_test || (state.status === "failed" && row.case.status !== "failed");
+  const tests = state.status === "test_failed" || isByResult ? 0 : selected.filter(isThereAsATest).length;
   if (results !== lines.length) return t("why.results", { n: results });
+  if (tests) return t("why.tests", { n: tests });
   if (selected.length !== lines.length) return t("why.variants", { n: selected.length });
   return state.change && cases !== lines.length ? t("why.repeats", { n: cases }) : null;
 }
@@ -79,7 +81,8 @@ function render() {
   const { top } = anchor.getBoundingClientRect();
   showControls(view);
   byId("metrics").hidden = report.metrics.length === 0;
-  refill(byId("scope"), view.isFiltered && t("scope", { n: view.matching.size }));
+  const counted = [...view.matching].filter((row) => !row.is_test && row.change !== "vanished");
+  refill(byId("scope"), view.isFiltered && t("scope", { n: counted.length }));
   refill(byId("figures"), report.metrics.length > 0 && metricsCard(view));
   if (document.activeElement !== document.body) scrollBy(0, anchor.getBoundingClientRect().top - top);
   return showCases(view);

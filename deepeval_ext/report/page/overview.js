@@ -1,8 +1,9 @@
-// The top of the page: the verdict, the tests that failed outside any metric, and the comparison with a baseline.
+// The top of the page: the run's verdict and counts, under the comparison with a baseline if there is one.
 
 const CHANGE_TONES = {
   regressed: "failed",
   fixed: "passed",
+  changed: "other",
   new: "new",
   vanished: "errored",
   errored: "errored",
@@ -60,56 +61,39 @@ function runsTable(runs) {
   return table("figures.ruled", headings, runs.map(cells));
 }
 
-function runCard({ runs, verdict }) {
+/** Under a gate it has no verdict of its own, since a run with failed cases may well be no regression. */
+function runCard({ runs, verdict, gate }) {
   const counts = Object.fromEntries(COUNTED.map((status) => [status, sum(runs.map((run) => run.counts[status] ?? 0))]));
-  const [cases, replaced, unstarted] = ["cases", "superseded", "unstarted"].map((key) =>
-    sum(runs.map((run) => run[key])),
-  );
-  const failedTests = sum(runs.map((run) => run.failed_tests.length));
+  const total = (key) => sum(runs.map((run) => run[key]));
+  const [failedTests, passed] = [total("failed_tests"), casesPassed(counts, total("cases"))];
+  const remark = (key, words) => total(key) && t(words, { n: total(key) });
   const about = [
-    casesPassed(counts, cases),
-    unstarted && t("cases_unstarted", { n: unstarted }),
-    failedTests && t("tests_failed", { n: failedTests }),
-    replaced && t("replaced_attempts", { n: replaced }),
+    !gate && passed,
+    remark("unstarted", "cases_unstarted"),
+    remark("failed_tests", "tests_failed"),
+    remark("skipped_tests", "tests_skipped"),
+    remark("superseded", "replaced_attempts"),
   ];
   const tiles = COUNTED.filter((status, index) => index < 3 || counts[status]).map((status) =>
     tile(status, counts[status], t(`tile.${status}`), () => showOnly({ status })),
   );
-  const testsTile =
-    failedTests > 0 && tile("failed", failedTests, t("runs.failed_tests"), () => byId("failed-tests").scrollIntoView());
+  const showTests = () => showOnly({ status: "test_failed" });
+  const testsTile = failedTests > 0 && tile("failed", failedTests, t("runs.failed_tests"), showTests);
   const tone = toneOf(verdict);
-  const headline = h("div", null, h("strong", null, t(`verdict.${verdict}`)), h("span.muted", null, dotted(about)));
+  const texts = [h("strong", null, gate ? passed : t(`verdict.${verdict}`)), h("span.muted", null, dotted(about))];
+  const headline = h(gate ? "div.verdict.plain" : `div.verdict.${tone}`, null, !gate && mark(tone), h("div", null, texts));
   return h(
     "section.card",
     { id: "run" },
     h(
       "div.padded",
       null,
-      h("div.hero", null, h(`div.verdict.${tone}`, null, mark(tone), headline), h("div.tiles", null, tiles, testsTile)),
+      h("div.hero", null, headline, h("div.tiles", null, tiles, testsTile)),
       stackedBar({ ...counts, failed: counts.failed + failedTests }),
       runs.length === 1 && runFacts(runs[0]),
     ),
     runs.length > 1 && runsTable(runs),
   );
-}
-
-function failedTestsList(runs) {
-  const tests = runs.flatMap((run) => run.failed_tests.map((test) => ({ ...test, run: runs.length > 1 && run.name })));
-  const item = (test) => {
-    const cause = test.error ?? t("no_cause");
-    const summary = [
-      mark("failed"),
-      h(
-        "span.about",
-        null,
-        h("code.clip", null, dotted([test.run, test.name])),
-        h("span.clip.muted", null, cause.slice(0, LONGEST_PREVIEW)),
-      ),
-    ];
-    const nodeId = facts("facts", [[t("node_id"), h("code", null, test.node_id)]]);
-    return fold("step.test", summary, () => h("div.inside", null, h("pre.problem", null, cause), nodeId));
-  };
-  return firstFew(tests, 10, (some) => h("div", null, some.map(item)));
 }
 
 function gateSection(gate) {
@@ -118,9 +102,7 @@ function gateSection(gate) {
   const changed = Map.groupBy(rows, (row) => row.change);
   const tiles = Object.entries(CHANGE_TONES).map(([change, tone], index) => {
     const cases = new Set(changed.get(change)?.map((row) => row.number)).size;
-    // Red beside "No regression" would contradict it.
-    const shown = change === "regressed" && gate.verdict !== "regressed" ? "errored" : tone;
-    return (cases > 0 || index < 4) && tile(shown, cases, t(`change.${change}`), () => showOnly({ change }));
+    return (cases > 0 || index < 2) && tile(tone, cases, t(`change.${change}`), () => showOnly({ change }));
   });
   const tones = { good: "passed", bad: "failed", open: "errored", quiet: "skipped" };
   const metrics = texts.rows.map(([, cases, score, rate, verdict], index) => [
@@ -140,23 +122,21 @@ function gateSection(gate) {
       h(
         "div.hero",
         null,
-        h(`div.verdict.${status}`, null, mark(status), h("strong", null, texts.headline)),
+        h(`div.verdict.${status}`, null, mark(status), h("strong", null, t(`gate.${gate.verdict}`))),
         h("div.tiles", null, tiles),
       ),
       bullets("reasons", [...texts.reasons, ...texts.notes.map((note) => h("span.muted", null, note))]),
-      gate.failed_tests.length > 0 &&
-        fold("more", `${t("gate.before")}: ${t("failed_tests")}`, () => failedTestsList([gate])),
+      texts.errors.map(({ heading, rows: lines }) => fold("more", heading, () => bullets("reasons", lines))),
     ),
     metrics.length > 0 && [table("figures.ruled", texts.headings, metrics), h("p.legend", null, texts.legend)],
   );
 }
 
 function overview() {
-  const hasFailedTests = report.runs.some((run) => run.failed_tests.length);
   return [
-    runCard(report),
-    hasFailedTests && section("failed-tests", t("failed_tests"), null, failedTestsList(report.runs)),
+    report.notice && problem(said(report.notice)),
     report.gate && gateSection(report.gate),
+    runCard(report),
     report.agreement && agreementSection(said(report.agreement)),
     report.trend.length > 1 && trendSection(report.trend),
   ];

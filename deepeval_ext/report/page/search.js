@@ -4,6 +4,9 @@
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 const paramText = (key, value) => `${key}=${asText(value)}`.replace(/[\r\n]+/g, " "); // a search box holds one line
 
+const SEARCHED = ["input", "output", "actual_output", "expected_output", "content", "context", "retrieval_context"];
+SEARCHED.push("error", "scenario", "expected_outcome", "user_description", "chatbot_role", "mcp");
+
 function collect(value, texts, withKeys) {
   if (typeof value === "string" || typeof value === "number") texts.push(value);
   else if (Array.isArray(value)) for (const item of value) collect(item, texts, withKeys);
@@ -20,18 +23,18 @@ function collect(value, texts, withKeys) {
 function searchText(row) {
   if (row.searchText === undefined) {
     const { case: it } = row;
+    const holders = [it, ...(it.turns ?? []), ...(it.trace ?? [])];
     const written = [
-      [row.title, it.pytest?.name, it.input, it.actual_output, it.expected_output, it.error, it.user_description],
-      [it.scenario, it.expected_outcome, it.tags, it.context, it.retrieval_context, it.other?.comments],
-      it.turns?.map((turn) => [turn.content, turn.retrieval_context]),
-      it.trace?.map((span) => [span.name, span.error, span.input, span.output]),
+      [row.title, it.pytest?.name, it.tags, it.other?.comments, row.failure?.error, row.failure?.location],
+      it.trace?.map((span) => span.name),
+      holders.map((holder) => SEARCHED.map((name) => holder[name])),
       row.results.map(({ extra, verbose_logs: logs, ...result }) => [
         [captionOf(result), result.reason, result.error, result.classified, logs && readableLogs(logs)],
         extra && { ...extra, judge: null },
       ]),
     ];
-    const tools = [it.tools_called, it.expected_tools, it.turns?.map((turn) => turn.tools_called)].flat(2);
-    const named = [it.metadata, tools.map((tool) => (isObject(tool) ? Object.values(tool) : tool))];
+    const tools = holders.flatMap((holder) => [holder.tools_called, holder.expected_tools].flat());
+    const named = [holders.map((holder) => holder.metadata), tools.map((tool) => (isObject(tool) ? Object.values(tool) : tool))];
     row.searchText = folded(collect(named, collect(written, [], false), true).join("\n"));
   }
   return row.searchText;

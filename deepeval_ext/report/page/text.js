@@ -2,22 +2,19 @@
 
 const FENCE_OR_TABLE =
   /^[ \t]*(`{3,}|~{3,}).*\n[^]*?(?:^[ \t]*\1[ \t\r]*$\n?|$(?![^]))|(?:^[ \t]*[|│┌├└+].*[|│┐┤┘+][ \t\r]*$\n?){2,}/gm;
-// A line that opens a block and an indented one after it, or three lines in columns.
-const LOOKS_LIKE_CODE = /[:{[(>][ \r]?\n(?: {2,}|\t)[^\s\-*•・\d]|(?:^.{0,80}\S(?: {3,}|\t)\S.*$\n?){3}/m;
 
-/** A text with its code and tables in a fixed-width font, and each paragraph aligned as its script is written. */
+/** A text with its fenced code and its tables in a fixed-width font, and each paragraph aligned as its script is written. */
 function prose(text) {
   const parts = [];
   const add = (part, isCode) =>
     part && parts.push(h(isCode ? "span.code" : "span", { dir: isCode ? "ltr" : "auto" }, part));
-  const addRest = (part) => add(part, LOOKS_LIKE_CODE.test(part));
   let end = 0;
   for (const found of text.matchAll(FENCE_OR_TABLE)) {
-    addRest(text.slice(end, found.index));
+    add(text.slice(end, found.index));
     add(found[0], true);
     end = found.index + found[0].length;
   }
-  addRest(text.slice(end));
+  add(text.slice(end));
   return h("span.text", null, parts);
 }
 
@@ -61,6 +58,22 @@ function field(name, value, ...after) {
   return h("div.field", null, h("h4", null, name), box(value instanceof Node ? value : tree(value)), after);
 }
 
-const outputField = (value) => field(t("column.actual_output"), value === "" ? h("span.muted", null, t("empty")) : value);
+const MATERIAL = ["context", "retrieval_context", "tools_called", "expected_tools", "mcp", "metadata"];
+
+function toolCalls(calls) {
+  const named = (call) => Object.entries(call).map(([key, value]) => [fieldName(key), value != null && tree(value, 1)]);
+  const item = (call) => h("li", null, isObject(call) ? facts("pairs", named(call)) : tree(call));
+  return Array.isArray(calls) && calls.length ? h("ol.items", null, calls.map(item)) : calls;
+}
+
+/** Some fields of a case, a step or a turn. An empty output is shown as that, and any other empty field left out. */
+function fieldsOf(source, ...names) {
+  const content = (name) => {
+    if (name === "actual_output" && source[name] === "") return h("span.muted", null, t("empty"));
+    return name.includes("tools") ? toolCalls(source[name]) : source[name];
+  };
+  return names.map((name) => field(fieldName(name), content(name)));
+}
+
 const otherFields = (other) => !isEmpty(other) && fold("more", t("other_fields"), () => box(tree(other)));
 const problem = (text) => h("div.problem", null, prose(text || t("no_cause")));

@@ -56,6 +56,8 @@ class Totals {
 }
 
 const statusesOf = (item) => (item.also_errored ? [item.status, "errored"] : [item.status]);
+/** A line's status. A case that passed does not keep its tick if its test then failed. */
+const statusOf = (row) => (row.failure ? "failed" : row.case.status);
 /** The row of figures that a result belongs to: its metric, with its step if it has one. */
 const metricOf = (result) => result.title ?? result.name;
 const judgedNothing = (result) => result.extra?.nothingJudged === true;

@@ -9,11 +9,8 @@ function hasTies(spans) {
   return [...alike.values()].some((some) => new Set(some.map((span) => span.type)).size > 1);
 }
 
-const stepSides = (span) => [
-  field(t("column.input"), span.input),
-  outputField(span.output),
-  ["expected_output", "context", "retrieval_context", "tools_called"].map((key) => field(t(key), span[key])),
-];
+const stepSides = (span) =>
+  fieldsOf({ ...span, actual_output: span.output }, "input", "actual_output", "expected_output", ...MATERIAL);
 
 function traceBlock(spans, results) {
   const timed = spans.filter((span) => instant(span.end_time) >= instant(span.start_time));
@@ -25,7 +22,7 @@ function traceBlock(spans, results) {
       h(
         "span.label",
         { style: { "padding-left": `${Math.min(span.depth, 8)}rem` } },
-        h("span.pill.other", null, span.type ?? t("column.step")),
+        h("span.pill.other", null, translated(`span.${span.type}`, span.type ?? t("column.step"))),
         h("span", null, ` ${span.name ?? ""} `),
         span.status === "ERRORED" && mark("errored"),
         span.results.map((index) => resultChip(results[index], false)),

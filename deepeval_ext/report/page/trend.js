@@ -6,19 +6,6 @@ function partialPill(run) {
   return run.is_subset && h("span.pill.errored", null, t("trend.subset", run));
 }
 
-function changesIn(run, earlier) {
-  const commit = (each) => each.git.commit.slice(0, 7);
-  const whole = earlier.findLast((each) => !isPartial(each));
-  return [
-    ...said(run.changes),
-    run.git && whole?.git && commit(run) !== commit(whole) && `${t("trend.commit")}: ${commit(whole)} → ${commit(run)}`,
-    !isPartial(run) &&
-      whole &&
-      run.cases !== whole.cases &&
-      `${t("trend.cases")}: ${count(whole.cases)} → ${count(run.cases)}`,
-  ].filter(Boolean);
-}
-
 function trendTable(runs) {
   const rate = ({ name, totals }) => {
     const share = totals.pass_rate == null ? NOTHING : percent(totals.pass_rate);
@@ -46,7 +33,7 @@ function trendTable(runs) {
       h(
         "div.chips",
         null,
-        changesIn(run, runs.slice(0, index)).map((change) => h("span.chip", null, change)),
+        said(run.changes).map((change) => h("span.chip", null, change)),
       ),
     ],
   });
@@ -122,7 +109,7 @@ function pointArea(run, index, point, readout, place) {
     run.is_subset && t("trend.subset", run),
     point?.pass_rate != null && `${t("pass_rate")} ${percent(point.pass_rate)}`,
     point?.mean != null && `${t("mean_score")} ${figure(point.mean)}`,
-    ...changesIn(run, report.trend.slice(0, index)),
+    ...said(run.changes),
   ]);
   const show = () => {
     readout.textContent = text;

@@ -13,6 +13,7 @@ const YES_PASSES = [
   "Hallucination",
   "Prompt Alignment",
   "Summarization",
+  "Turn Faithfulness",
   "Turn Relevancy",
 ];
 const YES_FAILS = ["Bias", "Knowledge Retention", "Misuse", "Non-Advice", "PII Leakage", "Role Violation", "Toxicity"];
@@ -29,17 +30,15 @@ const JUDGED_LISTS = [
 const JUDGED_KEYS = ["statement", "claim", "quote", "condition", "question"];
 
 /** "passed", "failed", or "skipped" for a verdict that is neither or whose meaning is not known. */
-function statusOfVerdict(word, metric) {
-  const meanings = YES_PASSES.includes(metric)
-    ? { yes: "passed", no: "failed" }
-    : YES_FAILS.includes(metric)
-      ? { yes: "failed", no: "passed" }
-      : {};
-  return (
-    new Map(Object.entries({ pass: "passed", fail: "failed", ...meanings })).get(asText(word)?.trim().toLowerCase()) ??
-    "skipped"
-  );
+function statusOfVerdict(word, { name, extra }) {
+  const meanings = new Map(Object.entries({ pass: "passed", fail: "failed" }));
+  if (YES_PASSES.includes(name)) meanings.set("yes", "passed").set("no", "failed");
+  if (YES_FAILS.includes(name)) meanings.set("yes", "failed").set("no", "passed");
+  if (name === "Summarization" || extra.params?.penalize_ambiguous_claims) meanings.set("borderline", "failed");
+  return meanings.get(plainWord(word)) ?? "skipped";
 }
+
+const plainWord = (word) => asText(word)?.trim().toLowerCase().replace(/^idk$/, "borderline");
 
 /** The index of the turn that each verdict judges, in order, for the metrics that give one verdict to a reply. */
 function judgedTurns(metric, evidence, turns) {
@@ -80,8 +79,8 @@ function flatVerdicts(value) {
   return isListOf(verdicts, isObject) ? verdicts : null;
 }
 
-function readVerdict(entry, metric, text, turn, turns) {
-  if (metric === "Role Adherence") {
+function readVerdict(entry, result, text, turn, turns) {
+  if (result.name === "Role Adherence") {
     // It lists only the replies that broke character. The judge counts them itself, and may point at the user.
     const reply = turns[entry.index]?.role === "assistant" ? entry.index : null;
     return { turn: reply, word: t("out_of_character"), status: "failed", reason: entry.reason };
@@ -90,7 +89,7 @@ function readVerdict(entry, metric, text, turn, turns) {
   const wordKey = ["verdict", "summary_verdict", "status"].find((key) => key in entry);
   const { [subjectKey]: subject = text, [wordKey]: word, reason, ...rest } = entry;
   // A question that the original does not answer is not held against its summary.
-  const status = rest.original_verdict === "no" ? "skipped" : statusOfVerdict(word, metric);
+  const status = rest.original_verdict === "no" ? "skipped" : statusOfVerdict(word, result);
   return { subject, turn, word, status, reason, rest };
 }
 
@@ -107,7 +106,7 @@ function readEvidence(result, source) {
     const turnOf = (position) => (indices.length === verdicts.length ? indices[position] : null);
     lists.set(
       key,
-      verdicts.map((entry, i) => readVerdict(entry, result.name, texts?.[i], turnOf(i), turns)),
+      verdicts.map((entry, i) => readVerdict(entry, result, texts?.[i], turnOf(i), turns)),
     );
     left.delete(key);
     left.delete(textsKey);
@@ -115,6 +114,11 @@ function readEvidence(result, source) {
   return { lists, left };
 }
 
+/** A "yes" or a "no" is shown as what it comes to, since one metric's "yes" is another's "no". */
 function verdictWord({ word, status }) {
-  return word != null && h(`span.pill.${status}`, null, status !== "skipped" && `${MARKS[status]} `, asText(word));
+  if (word == null) return null;
+  const [plain, isKnown] = [plainWord(word), status !== "skipped"];
+  const isReplaced = isKnown && ["yes", "no", "pass", "fail"].includes(plain);
+  const text = isReplaced ? t(`status.${status}`) : translated(`word.${plain}`, asText(word));
+  return h(`span.pill.${status}`, null, isKnown && `${MARKS[status]} `, text);
 }

@@ -15,6 +15,9 @@ function t(key, values = {}) {
 /** For names that come from a run, such as a role, of which the catalogue knows only the usual ones. */
 const translated = (key, otherwise) => (Object.hasOwn(report.words[language], key) ? t(key) : otherwise);
 
+/** The name of a param, or of a field of a case or of a tool call. */
+const fieldName = (name) => translated(`field.${name}`, name);
+
 /** Of a text that Python worded in each language. */
 const said = (texts) => texts[language];
 

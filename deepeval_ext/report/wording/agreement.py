@@ -6,9 +6,9 @@ from pathlib import Path
 from deepeval_ext.analysis.labels.agreement import Agreement, Disagreement, MetricAgreement
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, listing
-from deepeval_ext.report.text import case_title
+from deepeval_ext.report.wording.runs import case_title
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.result_ids import subject_of
+from deepeval_ext.results.questions import subject_of
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.saved_object import as_text
 
@@ -48,6 +48,9 @@ def _kappa(kappa: float) -> str:
 def why_uncorrected(metric: MetricAgreement, words: Words) -> str:
     if not metric.labelled:
         return words("agreement.no_labels")
+    if metric.unlabelled_sample:
+        size, lacking = metric.unlabelled_sample
+        return words("agreement.unlabelled_sample", n=lacking, size=size, flag=words.escape(f"--review {max(2, size)}"))
     return words("agreement.no_pass_labels" if metric.passes.lacks_labels else "agreement.no_failure_labels")
 
 
@@ -90,9 +93,11 @@ def _describe(wrong: Disagreement, words: Words) -> str:
 def notes(agreement: Agreement, words: Words) -> list[str]:
     """What became of the labels, and what the figures rest on."""
     used = sum(metric.labelled for metric in agreement.metrics)
-    found = [words("agreement.used", used=used, n=agreement.labels)]
+    found = [words("agreement.used", used=used, n=len(agreement.labels))]
     if rows := agreement.unmatched:
-        named = words.join([*map(str, rows[:_MOST_ROWS_NAMED]), *(["…"] if rows[_MOST_ROWS_NAMED:] else [])])
+        has_several_files = len({label.path for label in agreement.labels}) > 1
+        places = [words.quote(f"{each.path}:{each.row}") if has_several_files else str(each.row) for each in rows]
+        named = words.join([*places[:_MOST_ROWS_NAMED], *(["…"] if rows[_MOST_ROWS_NAMED:] else [])])
         found.append(words("agreement.unmatched", n=len(rows), rows=named))
     if agreement.without_verdict:
         found.append(words("agreement.without_verdict", n=agreement.without_verdict))

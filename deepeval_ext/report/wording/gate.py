@@ -13,11 +13,12 @@ from deepeval_ext.analysis.pairing.changes import CasePair
 from deepeval_ext.analysis.pairing.direction import LOWER
 from deepeval_ext.analysis.pairing.pooling import PooledResult
 from deepeval_ext.analysis.pairing.t_test import MeanChange
+from deepeval_ext.analysis.summaries.groups import Group
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import MOST_ITEMS, Block, Cell, Document, Items, Table, Tone, listing
-from deepeval_ext.report.text import case_title
 from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
 from deepeval_ext.report.wording import runs
+from deepeval_ext.report.wording.runs import case_title
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.captions import captions
 from deepeval_ext.results.identity import includes
@@ -35,14 +36,30 @@ def document(comparison: Comparison, baseline: Baseline, after: Path, words: Wor
         blocks += [metrics_table(comparison, words), Cell(legend(comparison, words), "quiet")]
     if found := notes(comparison, baseline, words):
         blocks.append(Items(words("notes"), found))
-    for movement in ("regressed", "fixed", "incomplete"):
-        blocks += listing(words(f"change.{movement}"), comparison.moved(movement), partial(_moved, words=words), words)
+    variant_of = {case: name for group, name in _variant_names(comparison, words).items() for case in group.cases}
+    for movement in ("regressed", "fixed", "changed", "incomplete"):
+        heading, moved = words(f"change.{movement}"), comparison.moved(movement)
+        blocks += listing(heading, moved, lambda pair: _moved(pair, variant_of.get(pair.after), words), words)
     blocks += listing(words("reworded"), comparison.reworded, partial(_reworded, words=words), words)
     for change, cases in [("vanished", comparison.vanished), ("new", comparison.new)]:
         blocks += listing(words(f"change.{change}"), cases, lambda case: words.quote(case_title(case.first)), words)
     for side, run in comparison.runs.items():
         blocks += runs.errors(words(f"gate.{side}"), run, words)
     return Document(headline(comparison, words), Items("", reasons(comparison, words)), blocks)
+
+
+def document_without_baseline(baseline: Path, after: Path, words: Words) -> Document:
+    return Document(Cell(words("gate.inconclusive"), "open"), Items("", [no_baseline(baseline, after, words)]))
+
+
+def no_baseline(baseline: Path, after: Path, words: Words) -> str:
+    key = "gate.no_earlier_run" if baseline.is_dir() else "gate.no_baseline"
+    return words(key, baseline=words.quote(str(baseline), 1000), run=words.quote(str(after), 1000))
+
+
+def _variant_names(comparison: Comparison, words: Words) -> dict[Group, str]:
+    names = hyperparameter_wording.group_names(list(comparison.variants), None, words)
+    return dict(zip(comparison.variants, map(words.quote, names), strict=True))
 
 
 def headline(comparison: Comparison, words: Words) -> Cell:
@@ -74,11 +91,18 @@ def legend(comparison: Comparison, words: Words) -> str:
 
 def reasons(comparison: Comparison, words: Words) -> list[str]:
     """Why the verdict is what it is, with the way out where there is one."""
-    found = [reason for metric in comparison.metrics for reason in _regressions(metric, comparison.alpha, words)]
+    metrics, variants, found = comparison.metrics, _variant_names(comparison, words), list[str]()
+    for metric in metrics:
+        found += _regressions(metric, comparison.alpha, words)
+        culprits = [name for group, name in variants.items() if metric.key in comparison.variants[group]]
+        if culprits or (variants and metric.regressed):
+            key = "only_together" if not culprits else "regressed" if metric.regressed else "only_alone"
+            names = words.join(culprits[:MOST_ITEMS])
+            found.append(words(f"gate.variants_{key}", metric=words.quote(metric.key.title), variants=names))
     if comparison.verdict == "passed":
-        gates = any(metric.gates for metric in comparison.metrics)
+        gates = any(metric.gates for metric in metrics)
         found.append(words("gate.no_drop", n=len(comparison.pairs)) if gates else words("gate.nothing_gates"))
-    if not any(metric.cases for metric in comparison.metrics):
+    if not any(metric.cases for metric in metrics):
         shared = "verdict" if comparison.metrics else "metric" if comparison.pairs else "case"
         found.append(words(f"gate.no_shared_{shared}"))
     found += [words(f"gate.{side}_interrupted") for side in comparison.interrupted]
@@ -88,8 +112,8 @@ def reasons(comparison: Comparison, words: Words) -> list[str]:
         advice = words("gate.missing_accepted" if comparison.rules.allow_missing else "gate.missing_advice", flag=flag)
         counts = {"gate.missing_cases": comparison.missing, "gate.missing_results": comparison.lost}
         found += [words(key, n=count, advice=advice) for key, count in counts.items() if count]
-    if comparison.verdict != "regressed" and (fallen := len(comparison.moved("regressed"))):
-        found.append(words("gate.within_noise", n=fallen))
+    if changed := comparison.moved("changed"):
+        found.append(words("gate.within_noise", n=len(changed)))
     return found
 
 
@@ -112,7 +136,7 @@ def _regressions(metric: MetricChange, alpha: float, words: Words) -> Iterator[s
 
 def notes(comparison: Comparison, baseline: Baseline, words: Words) -> list[str]:
     """What a reader should know before trusting the figures."""
-    passed_over = list(baseline.passed_over.items())
+    passed_over = baseline.passed_over.items()
     found = [words(f"gate.passed_over_{reason}", file=words.quote(path.name)) for path, reason in passed_over]
     if len(found) > _MOST_PASSED_OVER:
         found = [words("gate.passed_over_many", n=len(found))]
@@ -155,10 +179,11 @@ def moves(pair: CasePair, words: Words) -> list[Move]:
     return flips + [Move(caption[old], state(old, words), words("state.vanished")) for old in pair.lost]
 
 
-def _moved(pair: CasePair, words: Words) -> str:
+def _moved(pair: CasePair, variant: str | None, words: Words) -> str:
     found = [f"{words.quote(move.metric, 100)} {move.before} → {move.after}" for move in moves(pair, words)]
     rest = [words("more", n=len(found) - _MOST_MOVES)] if len(found) > _MOST_MOVES else []
-    return f"{words.quote(case_title(pair.after.first))} — {'; '.join(found[:_MOST_MOVES] + rest)}"
+    aside = words("aside", text=variant) if variant else ""
+    return f"{words.quote(case_title(pair.after.first))}{aside} — {'; '.join(found[:_MOST_MOVES] + rest)}"
 
 
 def _reworded(pair: CasePair, words: Words) -> str:

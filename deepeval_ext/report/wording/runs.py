@@ -1,21 +1,38 @@
 """Runs in words: what went wrong in them outside their metrics' verdicts, and the list of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from deepeval_ext.analysis.summaries.totals import RunVerdict, count_cases, verdict_of
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
-from deepeval_ext.report.text import case_title
 from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.named_values import ValuesByName, hyperparameters_of
 from deepeval_ext.results.run import FailedTest, SavedRun
+from deepeval_ext.text import one_line
 
 _TONES: dict[RunVerdict, Tone] = {"passed": "good", "failed": "bad"}
 _LONGEST_ERROR = 300
 _MOST_TESTS_OF_A_RUN = 5
+
+
+def case_title(case: SavedCase, name: str | None = None) -> str:
+    """Enough to know a case by: its name if it has one, and its scenario, its input or else its output."""
+    parts = filter(None, (name or case.given_name, case.scenario or case.question or case.answer))
+    return ": ".join(one_line(part, 80) for part in parts) or case.name or "?"
+
+
+def gaps(runs: Collection[SavedRun], words: Words) -> list[str]:
+    """What the runs' cases do not show."""
+    counts = {
+        "interrupted": any(run.info.status == "interrupted" for run in runs),
+        "cases_unstarted": sum(len(run.unstarted_test_cases) for run in runs),
+        "tests_failed": sum(len(run.failed_tests) for run in runs),
+        "tests_skipped": sum(len(run.skipped_tests) for run in runs),
+    }
+    return [words(key, n=count) for key, count in counts.items() if count]
 
 
 def headline(verdict: RunVerdict, words: Words) -> Cell:
@@ -44,7 +61,8 @@ def errors(name: str, run: SavedRun, words: Words) -> list[Items]:
 
 def _failed_tests(name: str, run: SavedRun, words: Words) -> list[Items]:
     def describe(test: FailedTest) -> str:
-        return _with_error(test.name, test.error, words)
+        place = words("aside", text=words.quote(test.location)) if test.location else ""
+        return _with_error(test.name, test.error, words) + place
 
     return listing(_named(name, words("failed_tests"), words), run.failed_tests, describe, words)
 

@@ -16,7 +16,6 @@ from deepeval_ext.analysis.summaries.totals import (
 from deepeval_ext.analysis.summaries.variants import Grouping, Standing, Variant
 from deepeval_ext.report import figures
 from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
-from deepeval_ext.report.text import case_title
 from deepeval_ext.report.wording import runs as run_wording
 from deepeval_ext.report.wording.gate import captions_of, state
 from deepeval_ext.report.wording.hyperparameters import group_names
@@ -45,13 +44,10 @@ def document(grouping: Grouping, runs: Mapping[str, SavedRun], words: Words) -> 
     if grouping.variants:
         return Document(Cell(words("variants")), Items("", standings(grouping, words)), blocks)
     counts = Counter(case.status for run in runs.values() for case in run.cases)
-    failed_tests = sum(len(run.failed_tests) for run in runs.values())
     reasons = [words("cases_passed", passed=counts["passed"], n=counts.total())]
     if any(len(case.repeats) > 1 for group in grouping.groups for case in group.cases):
         reasons[0] += words("aside", text=words("each_repeat_counted"))
-    unstarted = sum(len(run.unstarted_test_cases) for run in runs.values())
-    reasons += [words("cases_unstarted", n=unstarted)] if unstarted else []
-    reasons += [words("tests_failed", n=failed_tests)] if failed_tests else []
+    reasons += run_wording.gaps(runs.values(), words)
     return Document(run_wording.headline(verdict_of(*runs.values()), words), Items("", reasons), blocks)
 
 
@@ -60,7 +56,8 @@ def _disagreeing_repeats(names: dict[Group, str], words: Words) -> list[Items]:
         group, case, results = item
         states = (f"{words.quote(caption, 100)} {state(each, words)}" for each, caption in captions_of(results).items())
         aside = words("aside", text=words.quote(group)) if len(names) > 1 else ""
-        return f"{words.quote(case_title(case.first, case.name))}{aside} — {words('semicolon').join(states)}"
+        title = words.quote(run_wording.case_title(case.first, case.name))
+        return f"{title}{aside} — {words('semicolon').join(states)}"
 
     found = [(name, *item) for group, name in names.items() for item in disagreeing_repeats(group.cases).items()]
     return listing(words("disagreeing_repeats"), found, describe, words)

@@ -1,13 +1,14 @@
-"""The JSON Schema of a run file. `python -m deepeval_ext.results.schema` rewrites the published copy."""
+"""The JSON Schema of a run file. Run as a script, this rewrites the published copy."""
 
 import json
 from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from deepeval_ext import results
 from deepeval_ext.results.run import SavedRun
 
-PUBLISHED = Path(__file__).with_name("run.schema.json")
+PUBLISHED = Path(results.__file__).with_name("run.schema.json")
 
 
 class _WithoutFieldTitles(GenerateJsonSchema):
