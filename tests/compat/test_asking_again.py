@@ -114,11 +114,11 @@ def test_no_refused_reply_is_kept_though_another_request_was_still_on_its_way(se
 
 @pytest.mark.skipif(RELEASE < (4,), reason="GEval asks for log-probabilities by itself")
 def test_the_fault_reaches_a_judge_that_is_asked_for_log_probabilities():
-    from deepeval.models import GPTModel
+    from deepeval.models import OpenAIModel
 
     with StandIn() as server:
         server.reply_with({"score": 85, "reason": "r"}, {"score": 7, "reason": "r"})
-        judge = GPTModel("gpt-4o-mini", api_key=API_KEY, base_url=f"{server.url}/v1")
+        judge = OpenAIModel("gpt-4o-mini", api_key=API_KEY, base_url=f"{server.url}/v1")
         assert build("GEval", judge, evaluation_steps=["Polite?"]).measure(single_turn(), _show_indicator=False) == 0.7
     assert [(each.body["logprobs"], each.prompt.count("you gave the score 85")) for each in server.requests] == [
         (True, 0),
