@@ -169,6 +169,90 @@ def test_subtests_count_once_and_scores_reach_the_junit_file(sandbox):
     assert (sandbox.path / "junit.xml").read_text().count('<property name="Says" value="1.0"') == 2
 
 
+def test_a_crash_is_listed_beside_a_failed_case_and_a_verdict_is_not(sandbox):
+    sandbox.write(
+        "test_tea.py",
+        """
+        import pytest, deepeval_ext
+        from deepeval import assert_test
+        from harness import Check, Says, answers, evaluate
+
+        class Down(Check):
+            def holds(self, test_case): raise OSError("503")
+
+        def fail(): assert_test(answers("milk")[0], [Says("tea")])
+
+        @pytest.fixture
+        def verdict(): fail()
+
+        @pytest.fixture
+        def leaks():
+            yield
+            assert False, "in teardown"
+
+        def test_verdict(): fail()
+        def test_verdict_in_a_fixture(verdict): pass
+        def test_own_assertion(): assert evaluate(answers("milk"), [Says("tea")])[0].success
+        def test_metric_raises(): assert_test(answers("tea")[0], [Down()])
+        def test_teardown(leaks): fail()
+
+        def test_after_a_failed_case():
+            evaluate(answers("milk"), [Says("tea")])
+            raise OSError("after a failure")
+
+        def test_after_an_errored_case():
+            evaluate(answers("milk"), [Down()], ignore_errors=True)
+            raise OSError("after an error")
+        """,
+    )
+    sandbox.run("pytest", status=1)
+    assert [test["error"].splitlines()[0] for test in sandbox.runs()[0]["failedTests"]] == [
+        "AssertionError: in teardown",
+        "OSError: after a failure",
+        "OSError: after an error",
+    ]
+
+
+def test_the_selection_is_told_from_the_rootdir(sandbox):
+    sandbox.write("pytest.ini", "[pytest]\ntestpaths = evals")
+    sandbox.write("evals/faq/test_tea.py", TESTS)
+    sandbox.run("pytest")
+    sandbox.run("pytest", "./evals/", "--lf", "-k", "1 or 2", "-m", "not slow", "--deselect", "evals/x.py")
+    sandbox.run("pytest", sandbox.path / "evals/faq/test_tea.py::test_tea[1]", "-n", "1")
+    assert [run["run"]["selection"] for run in sandbox.runs()] == [
+        {"paths": [], "options": []},
+        {"paths": [], "options": ["--lf", "-k 1 or 2", "-m not slow", "--deselect evals/x.py"]},
+        {"paths": ["evals/faq/test_tea.py::test_tea[1]"], "options": []},
+    ]
+
+
+def test_a_test_that_died_in_evaluate_keeps_its_unstarted_cases_unless_it_is_rerun(sandbox):
+    sandbox.write(
+        "test_tea.py",
+        """
+        import pytest, deepeval_ext
+        from harness import Check, answers, evaluate
+
+        class Down(Check):
+            def holds(self, test_case): return 1 / int(test_case.actual_output)
+
+        tries = iter("01")
+
+        @pytest.mark.flaky(reruns=1)
+        def test_rerun(): evaluate(answers(next(tries), "1"), [Down()], run_async=False)
+
+        @pytest.mark.parametrize("api_key", ["hunter-2"])
+        def test_dies(api_key): evaluate(answers("0", "2"), [Down()], run_async=False)
+        """,
+    )
+    sandbox.run("pytest", status=1)
+    [run] = sandbox.runs()
+    assert [(case["actualOutput"], case["name"], case["pytest"]["nodeId"]) for case in run["unstartedTestCases"]] == [
+        ("2", "test_dies[***]", "test_tea.py::test_dies[***]")
+    ]
+    assert run["failedTests"] == []
+
+
 SCRIPT = """
     import multiprocessing, os, tempfile, deepeval_ext
     from deepeval import assert_test

@@ -97,6 +97,10 @@ def test_a_rerun_is_set_aside_and_a_repeat_is_numbered(ran):
     assert [case["pytest"].get("repeat") for case in run["testCases"][-3:]] == [None, 1, 2]
 
 
+def test_the_run_says_how_its_tests_were_chosen(ran):
+    assert ran[1]["run"]["selection"] == {"paths": ["suite"], "options": []}
+
+
 def test_a_test_that_failed_with_no_case_to_show_for_it_is_listed(ran):
     assert [(test["nodeId"].partition("::")[2], test["outcome"], test["error"]) for test in ran[1]["failedTests"]] == [
         ("test_crash[***]", "failed", "ConnectionError: the app refused ***"),
@@ -164,6 +168,58 @@ def test_assert_test_judges_every_observed_call(sandbox, runner, off, outcomes):
     output = sandbox.run(*runner.split(), "test_traced.py", status=0 if off else 1, DEEPEVAL_EXT_DISABLE=off)
     assert [case["status"] for case in sandbox.cases()] == outcomes
     assert ("Says on brew (score: 0.0" in output) == (not off)
+
+
+@pytest.mark.ci_only
+@pytest.mark.skipif(RELEASE < (3, 9, 9), reason="assert_test does not judge the test's own calls yet")
+@pytest.mark.parametrize("runner", ["pytest", "deepeval test run"])
+def test_an_app_that_raises_before_assert_test_keeps_its_case_and_steps(sandbox, runner):
+    sandbox.write(
+        "test_traced.py",
+        """
+        import deepeval_ext, pytest
+        from deepeval import assert_test
+        from deepeval.dataset import Golden
+        from deepeval.tracing import observe
+        from harness import Says
+
+        @observe()
+        def find(order): return {"tea": "tea"}[order]
+
+        @observe(metrics=[Says("tea")])
+        def serve(order): return find(order)
+
+        def test_second_call():
+            serve("tea")
+            assert_test(golden=Golden(input="tea"))
+            serve("緑茶")
+
+        @pytest.mark.concurrent(2)
+        @pytest.mark.parametrize("golden", [Golden(input="Milk, please", name="milk"), Golden(input="Juice, please")])
+        def test_golden(golden): serve("tea"), serve(golden.input[:4])
+
+        def test_wrapped():
+            try: serve("soup")
+            except KeyError: pytest.fail("no soup")
+
+        def test_expected():
+            with pytest.raises(KeyError): serve("cake")
+            raise OSError("unrelated")
+
+        @pytest.mark.xfail
+        def test_known(): serve("pie")
+        """,
+    )
+    sandbox.run(*runner.split(), "test_traced.py", status=1)
+    [run] = sandbox.runs()
+    assert [(c["name"], c["input"], c.get("error"), len(c["trace"]["baseSpans"])) for c in run["testCases"]] == [
+        ("test_second_call", "tea", None, 2),
+        ("test_second_call", "緑茶", "find raised: '緑茶'", 2),
+        ("milk", "Milk, please", "find raised: 'Milk'", 4),
+        ("test_golden[golden1]", "Juice, please", "find raised: 'Juic'", 4),
+        ("test_wrapped", "soup", "find raised: 'soup'", 2),
+    ]
+    assert [test["error"] for test in run["failedTests"]] == ["OSError: unrelated"]
 
 
 @pytest.mark.ci_only
@@ -254,3 +310,4 @@ def test_a_killed_run_is_recovered_and_only_the_rest_is_measured(sandbox):
         ("interrupted", 2),
         ("complete", 4),
     ]
+    assert [case["actualOutput"] for case in sandbox.runs()[0]["unstartedTestCases"]] == ["c", "d"]

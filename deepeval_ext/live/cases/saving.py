@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import dataclass, field
 from typing import Any
 
 from deepeval_ext.live.cases import traces
@@ -16,8 +17,12 @@ from deepeval_ext.results.case import SavedCase, Turn
 from deepeval_ext.results.values import to_json
 from deepeval_ext.stock import ORIGIN, ApiCase
 
-CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
 _MCP_FIELDS = ("mcp_servers", "mcp_tools_called", "mcp_resources_called", "mcp_prompts_called")
+_CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
+CREATE_API_CASE = Symbol("create_api_test_case", "evaluate")
+SYMBOLS = (_CREATE_METRIC_DATA, CREATE_API_CASE)
+IS_A_RESULT = "_deepeval_ext_is_a_result"
+"""An attribute of an exception that a saved case accounts for: its verdict, or its error."""
 
 
 class Classifications(list[Any]):
@@ -26,6 +31,13 @@ class Classifications(list[Any]):
 
 class OwnHyperparameters(dict[str, str]):
     """Those of one case, such as a contestant's in an arena."""
+
+
+@dataclass
+class BatchProgress:
+    indexes: dict[int, list[int]] = field(default_factory=dict)
+    """By the ID of each test case that an `evaluate()` was handed, its places there that are not saved, last first."""
+    has_saved_an_error: bool = False
 
 
 def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
@@ -67,15 +79,12 @@ def _add_what_deepeval_dropped(case: LiveCase, api_case: ApiCase, raised: BaseEx
             any_skipped = True
         else:
             unreported[id(measurement.metric)] = unreported.pop(key)
-            api_case.update_metric_data(CREATE_METRIC_DATA.value(measurement.metric))
+            api_case.update_metric_data(_CREATE_METRIC_DATA.value(measurement.metric))
     return any_skipped
 
 
 def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
-    fields, labels, app = _dump(clean), case.state(Classifications), case.state(AppTrace)
-    for turn in [fields, *fields.get("testCases", ())]:
-        turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
-        turn.pop("conversational_instance_id", None)
+    fields, labels, app = fields_of(case, clean), case.state(Classifications), case.state(AppTrace)
     if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
         fields["classifications"] = [_dump(cleaned(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
@@ -83,7 +92,7 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
         fields["hyperparameters"] = cleaned(dict(hyperparameters), case)
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
-    saved = SavedCase.model_validate(fields | _needed_to_restore(case) | {"status": "unjudged"})
+    saved = SavedCase.model_validate(fields | {"status": "unjudged"})
     _add_mcp(case, saved)
     if saved.trace:
         traces.time_precisely(app, saved.trace)
@@ -94,10 +103,13 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
     return saved
 
 
-def _needed_to_restore(case: LiveCase) -> dict[str, Any]:
-    """What `Run.to_test_cases` needs, and DeepEval does not save."""
+def fields_of(case: LiveCase, clean: ApiCase) -> dict[str, Any]:
+    """DeepEval's, and what else `Run.to_test_cases` needs."""
     own = getattr(case.test_case, "__dict__", {})
-    fields = dict(own.get(ORIGIN, ()))
+    fields = _dump(clean) | dict(own.get(ORIGIN, ()))
+    for turn in [fields, *fields.get("testCases", ())]:
+        turn.pop("instance_id", None)  # DeepEval 2 removes these two before it saves
+        turn.pop("conversational_instance_id", None)
     if own.get("input") == "":
         fields["inputOmitted"] = hasattr(own["input"], "omitted")
     if own.get("chatbot_role"):
@@ -121,11 +133,18 @@ def _dump(model: Any) -> dict[str, Any]:
 def _journal(case: LiveCase, saved: SavedCase) -> None:
     batch = case.batch
     assert batch.run
-    plugin = lifecycle.pytest_plugin()
-    position, attempt = plugin.note_case(saved, case.secrets) if plugin else (-1, None)
-    event = {"case": saved.as_written(), "position": [position, case.number], "at": time.time()}
+    test, progress = lifecycle.note_the_test(case.secrets, saved), batch.state(BatchProgress)
+    progress.has_saved_an_error |= saved.status == "errored"
+    event = {
+        "case": saved.as_written(),
+        "position": [test["position"], case.number],
+        "attempt": test.get("attempt"),
+        "source": batch.state(manager.OwnTestRun).source,
+        "index": indexes.pop() if (indexes := progress.indexes.get(id(case.test_case))) else None,
+        "at": time.time(),
+    }
     for recorder in batch.run.recorders:
-        recorder.add(event | {"source": batch.state(manager.OwnTestRun).source, "attempt": attempt})
+        recorder.add(event)
     if not (first_case := batch.state(run_fields.FirstCase)).is_saved:
         first_case.is_saved = True
         manager.global_manager().get_test_run().set_dataset_properties(case.test_case)

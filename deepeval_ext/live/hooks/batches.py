@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from deepeval_ext.live import context
-from deepeval_ext.live.cases import saving
+from deepeval_ext.live.cases import handed, saving
 from deepeval_ext.live.cases.traces import AppTrace
 from deepeval_ext.live.context import Batch
 from deepeval_ext.live.hooks.shared_metrics import proceed_with_own_metrics
@@ -51,10 +51,13 @@ def _assert_test(call: Call) -> Any:
         try:
             return proceed_with_own_metrics(call)
         except AssertionError as error:
-            if not (is_applied("printing") and _is_the_verdict(error)):
+            if not _is_the_verdict(error):
                 raise
-            verdict = error.args
-    raise AssertionError(*verdict)  # from here, so that pytest shows the test and not DeepEval's source
+            verdict = error
+    if is_applied("printing"):
+        verdict = AssertionError(*verdict.args)  # from here, so that pytest shows the test and not DeepEval's source
+    vars(verdict)[saving.IS_A_RESULT] = True
+    raise verdict
 
 
 def _is_the_verdict(error: AssertionError) -> bool:
@@ -87,6 +90,8 @@ def running(batch: Batch) -> Iterator[None]:
             status = "complete"
         except BaseException as error:
             _save_the_open_cases(batch, error)
+            if batch.state(saving.BatchProgress).has_saved_an_error:
+                vars(error)[saving.IS_A_RESULT] = True
             raise
         finally:
             if own.source:
@@ -127,6 +132,8 @@ def _executing(call: Call) -> Iterator[Batch]:
         batch.has_conversations = any(hasattr(case, "turns") for case in call["test_cases"])
         for metric in batch.metrics:
             instrument(type(metric))  # it may have been built before the import
+        if batch.state(OwnTestRun).source:
+            steps.enter_context(handed.kept_until_judged(batch, call["test_cases"]))
         yield batch
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import threading
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +10,16 @@ from typing import Any
 
 import pytest
 
+from deepeval_ext.live.cases import crashed_app
+from deepeval_ext.live.cases.crashed_app import ObservedCalls
+from deepeval_ext.live.cases.saving import IS_A_RESULT
 from deepeval_ext.live.context import Attempt, LiveRun, concurrent_attempt
 from deepeval_ext.live.pytest_plugin import items
 from deepeval_ext.live.pytest_plugin.concurrent import Concurrent, suggest_the_mark
+from deepeval_ext.live.pytest_plugin.selection import selection_of
 from deepeval_ext.live.runs import fields, lifecycle, manager
 from deepeval_ext.live.runs.destinations import destination
-from deepeval_ext.notices import take_untold, terminals
+from deepeval_ext.notices import take_untold, tell_once, terminals
 from deepeval_ext.patching import is_applied
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.secrets import Secrets
@@ -25,6 +30,8 @@ from deepeval_ext.storage.recorder import Recorder
 _LONGEST_ERROR = 4000
 _FRAME = re.compile(r"^(?!\.\.|/|\w:)(\S+\.py:\d+):(?: |$)", re.MULTILINE)
 """Where pytest's traceback names a file under the working directory."""
+_CRASH = "deepeval_ext_crash"
+"""An attribute of a failed report."""
 
 
 @dataclasses.dataclass
@@ -43,6 +50,7 @@ class Plugin:
         self.started_run: LiveRun | None = None
         self.attempt_of_pytest = Attempt(invocation.item, self) if invocation.item else None
         """That of the test that pytest is at. None between tests."""
+        self._thread = threading.current_thread()
         self._concurrent = Concurrent(self, invocation.distribution)
         self._error = ""
         terminals.append(invocation.terminal)
@@ -51,7 +59,8 @@ class Plugin:
     @property
     def attempt(self) -> Attempt | None:
         """The one that this code is part of. While tests run in threads, only the context can tell."""
-        return concurrent_attempt.get() or (None if self._concurrent.threads.running else self.attempt_of_pytest)
+        is_known = threading.current_thread() is self._thread or not self._concurrent.threads.running
+        return concurrent_attempt.get() or (self.attempt_of_pytest if is_known else None)
 
     @property
     def repeat(self) -> int:
@@ -62,6 +71,8 @@ class Plugin:
         if self.started_run is None:
             recorder = Recorder(destination(self.directory), self._invocation.run_id, self._invocation.started_at)
             self.started_run = lifecycle.start(recorder, is_worker=self._worker_output is not None)
+            if self._worker_output is None:
+                recorder.add({"selection": selection_of(self._invocation.config)})
         return self.started_run
 
     def begin(self, session: pytest.Session) -> None:
@@ -88,20 +99,23 @@ class Plugin:
             attempt = self.attempt
             api_case.name = attempt.item.nodeid.split("::")[-1] if attempt else "test_case_0"
 
-    def note_case(self, case: SavedCase, secrets: Secrets) -> tuple[int, str | None]:
-        """Put the running test on the case. Returns the test's position, and the attempt that a rerun would replace."""
+    def note_cases(self, secrets: Secrets, case: SavedCase | None) -> dict[str, Any]:
+        """Put the running test on the case. The `attempt` that is returned is the one that a rerun would replace."""
         if not (attempt := self.attempt):
-            return -1, None
-        item = attempt.item
-        case.pytest = test = items.describe(item, secrets)
-        if test.node_id != item.nodeid and case.name and case.name.startswith(f"{item.name.partition('[')[0]}["):
-            case.name = test.node_id.split("::")[-1]
+            return {}
+        item, test = attempt.item, items.describe(attempt.item, secrets)
+        if case:
+            case.pytest = test
+            if test.node_id != item.nodeid and (case.name or "").startswith(f"{item.name.partition('[')[0]}["):
+                case.name = test.node_id.split("::")[-1]
         saved = attempt.state(_SavedInAttempt)
         saved.has_cases = True
         # JUnit's default family allows no properties on a test.
-        if item.config.getoption("xmlpath", None) and item.config.getini("junit_family") != "xunit2":
+        if case and item.config.getoption("xmlpath", None) and item.config.getini("junit_family") != "xunit2":
             saved.cases_for_junit.append(case)
-        return items.position_of(item), None if self._invocation.shared_fixtures else attempt.id
+        outlives_the_attempt = self._invocation.shared_fixtures and attempt is self.attempt_of_pytest
+        attempt_id = None if outlives_the_attempt else attempt.id
+        return {"position": items.position_of(item), "attempt": attempt_id, "pytest": test.as_written()}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -111,10 +125,13 @@ class Plugin:
         self.attempt_of_pytest = None
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
-        if report.when == "teardown" and (attempt := self.attempt_of_pytest):  # whose properties go into the XML
-            report.user_properties += items.junit_properties(attempt.state(_SavedInAttempt).cases_for_junit)
+        if attempt := self.attempt_of_pytest:
+            if report.failed and self.started_run:
+                setattr(report, _CRASH, bool(call.excinfo and _is_a_crash(attempt, call.excinfo.value, report.when)))
+            if report.when == "teardown":  # the one whose properties go into the XML
+                report.user_properties += items.junit_properties(attempt.state(_SavedInAttempt).cases_for_junit)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -194,6 +211,17 @@ def save_failure_to_start(directory: Path, error: Exception) -> None:
             recorder.finish("interrupted")
 
 
+def _is_a_crash(attempt: Attempt, error: BaseException, when: str) -> bool:
+    """Neither a failed assertion nor on a saved case. An observed app that raised it gets its case here."""
+    params = list(items.params_of(attempt.item).values())
+    try:
+        if IS_A_RESULT in vars(error) or crashed_app.save_if_it_raised(error, attempt.state(ObservedCalls), params):
+            return False
+    except Exception as fault:  # which must not end pytest
+        tell_once(f"The trace of an app that raised could not be saved: {type(fault).__name__}")
+    return not (when == "call" and isinstance(error, AssertionError | pytest.fail.Exception))
+
+
 def _outcome(report: pytest.TestReport) -> str | None:
     """What one phase, or one subtest, says about the whole test."""
     if report.passed and report.when != "call":
@@ -209,7 +237,8 @@ def _failure(node_id: str, position: int, report: Any, secrets: Secrets) -> dict
     lines = (crash.message if crash else report.longreprtext).splitlines()
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     error = secrets.mask_message("\n".join(lines if crash or not marked else marked))
-    return {"test": node_id, "position": position, "error": error[:_LONGEST_ERROR], "location": _location(report)}
+    cause = {"error": error[:_LONGEST_ERROR], "location": _location(report), "crash": getattr(report, _CRASH, True)}
+    return {"test": node_id, "position": position, **cause}
 
 
 def _location(report: Any) -> str | None:

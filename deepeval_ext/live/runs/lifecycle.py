@@ -19,6 +19,8 @@ from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.live.runs.manager import OwnTestRun
 from deepeval_ext.notices import take_untold, tell_once
 from deepeval_ext.patching import is_applied, shortfalls
+from deepeval_ext.results.case import SavedCase
+from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.storage.folders import Home, SaveError
 from deepeval_ext.storage.journal import ledger_of
 from deepeval_ext.storage.recorder import Recorder
@@ -46,6 +48,12 @@ def pytest_plugin() -> Any:
         return attempt.plugin
     entry_point = sys.modules.get("_deepeval_ext_pytest")
     return entry_point.invocations[-1].wake() if entry_point and entry_point.invocations else None
+
+
+def note_the_test(secrets: Secrets, case: SavedCase | None = None) -> dict[str, Any]:
+    """For a journal event with cases: the running test's `position` and, if there is one, `pytest` and `attempt`."""
+    plugin = pytest_plugin()
+    return {"position": -1} | (plugin.note_cases(secrets, case) if plugin else {})
 
 
 def current_account() -> Account:

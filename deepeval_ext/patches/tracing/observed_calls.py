@@ -1,15 +1,18 @@
 """DeepEval judges only the first observed call of a test or of a sync loop's turn, and none under plain pytest.
 
 A later call can fail all its metrics and the test passes. Here `assert_test(golden=...)` judges every call since the
-last `assert_test`, whichever command runs the tests, and a sync `evals_iterator()` every call for its golden.
+last `assert_test`, whichever command runs the tests, and a sync `evals_iterator()` every call for its golden. A
+call that raises and so fails its test, where DeepEval saves nothing, is an errored case.
 """
 
 import copy
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.live.cases import agent_answers
+from deepeval_ext.live.cases import agent_answers, crashed_app
+from deepeval_ext.live.cases.crashed_app import ObservedCalls
 from deepeval_ext.live.cases.traces import CURRENT_TRACE, WRAPPER_NAME, wrapper_name
+from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
 
@@ -18,26 +21,23 @@ _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
 
-class _Traces(list[Any]):
-    """Those that have ended in one attempt of a test. Under plain pytest, each observed call is one."""
-
-
 def _end_trace(call: Call) -> Any:
-    manager = call.instance
-    trace = manager.active_traces.get(call["trace_uuid"])
+    trace = call.instance.active_traces.get(call["trace_uuid"])
     turn = trace.root_spans[0] if trace and _is_wrapped(trace) else None
+    if trace and trace.root_spans and WRAPPER_NAME.is_due and not current_batch():
+        calls = _calls_of_the_test()
+        calls.traces.append(trace)
+        calls.spans += turn.children if turn else trace.root_spans
     result = call.proceed()
     if turn and len(turn.children) > 1 and trace.root_spans[0] is turn.children[0]:  # DeepEval kept the first alone
         turn.children[0].parent_uuid = turn.uuid
         trace.root_spans = [_as_one_span(turn, turn.children)]
-    elif trace and trace.root_spans and not getattr(manager, "is_evaluating", True):
-        _traces_of_the_test().append(trace)
     return result
 
 
-def _traces_of_the_test() -> list[Any]:
+def _calls_of_the_test() -> ObservedCalls:
     plugin = lifecycle.pytest_plugin()
-    return attempt.state(_Traces) if plugin and (attempt := plugin.attempt) else []
+    return attempt.state(ObservedCalls) if plugin and (attempt := plugin.attempt) else ObservedCalls()
 
 
 def _is_wrapped(trace: Any) -> bool:
@@ -49,7 +49,7 @@ def _assert_from_trace(call: Call) -> Any:
     __tracebackhide__ = True
     current = CURRENT_TRACE.value
     with ExitStack() as undo:
-        if current.get() is None and (traces := _traces_of_the_test()):
+        if current.get() is None and (traces := _calls_of_the_test().traces):
             undo.callback(current.reset, current.set(_as_one_trace(_not_yet_judged(traces[0], traces))))
         trace = current.get()
         if trace and trace.root_spans and not _is_wrapped(trace):  # 4.3.7 adds the test's span only as that ends
@@ -58,7 +58,9 @@ def _assert_from_trace(call: Call) -> Any:
         if trace and _is_wrapped(trace) and (test := trace.root_spans[0]).children:
             undo.callback(setattr, test, "children", test.children)
             undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
-            test.children = [_as_one_span(test, _not_yet_judged(test, test.children))]
+            calls = _not_yet_judged(test, test.children)
+            _calls_of_the_test().judged.update(span.uuid for span in calls)
+            test.children = [_as_one_span(test, calls)]
         if trace and is_applied("agent_answers"):
             undo.callback(setattr, trace, "output", trace.output)  # the next assertion has an answer of its own
             agent_answers.put_in_place_of_states(trace)
@@ -115,5 +117,5 @@ PATCH = Patch(
         Seam("_assert_test_from_current_trace", _assert_from_trace, since="3.9.9"),
         Seam("TraceManager.end_trace", _end_trace, takes=("trace_uuid",), within="tracing", since="2.9.7"),
     ),
-    uses=(CURRENT_TRACE, WRAPPER_NAME, _SPAN),
+    uses=(CURRENT_TRACE, WRAPPER_NAME, _SPAN, *crashed_app.SYMBOLS),
 )
