@@ -189,6 +189,13 @@ def test_an_app_that_raises_before_assert_test_keeps_its_case_and_steps(sandbox,
         @observe(metrics=[Says("tea")])
         def serve(order): return find(order)
 
+        def test_chain():
+            from deepeval.integrations.langchain import CallbackHandler
+            from langchain_core.runnables import RunnableLambda
+
+            def look_up(state): raise OSError("no database")
+            (RunnableLambda(dict) | look_up).invoke({"messages": [("user", "Hi")]}, {"callbacks": [CallbackHandler()]})
+
         def test_second_call():
             serve("tea")
             assert_test(golden=Golden(input="tea"))
@@ -212,6 +219,11 @@ def test_an_app_that_raises_before_assert_test_keeps_its_case_and_steps(sandbox,
     )
     sandbox.run(*runner.split(), "test_traced.py", status=1)
     [run] = sandbox.runs()
+    if RELEASE >= (4, 3, 7) and runner == "pytest":  # there, LangChain's handler alone starts no trace
+        assert run["failedTests"].pop(0)["error"] == "OSError: no database"
+    else:
+        chain = run["testCases"].pop(0)
+        assert (chain["input"], chain["error"].partition(":")[0]) == ("Hi", "look_up raised")
     assert [(c["name"], c["input"], c.get("error"), len(c["trace"]["baseSpans"])) for c in run["testCases"]] == [
         ("test_second_call", "tea", None, 2),
         ("test_second_call", "緑茶", "find raised: '緑茶'", 2),

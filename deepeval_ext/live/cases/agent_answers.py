@@ -36,8 +36,11 @@ def _replace(holder: Any, state: Any) -> None:
         return
     structured = state.get("structured_response")
     holder.output = _text(messages[-1]) if structured is None else to_json(structured, fallback=str).decode()
-    if questions := [message for message in _messages(holder.input) if _role(message) in _ASKS]:
-        holder.input = _text(questions[-1]) or holder.input
+    holder.input = question_in(holder.input) or holder.input
+
+
+def question_in(state: Any) -> str:
+    return next((_text(message) for message in reversed(_messages(state)) if _role(message) in _ASKS), "")
 
 
 def _with_plain_output(tool_call: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from deepeval_ext.live import context
+from deepeval_ext.live.cases.agent_answers import question_in
 from deepeval_ext.live.cases.saving import CREATE_API_CASE
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.patching import Symbol
@@ -40,7 +41,7 @@ def save_if_it_raised(error: BaseException, calls: ObservedCalls, params: list[A
     with context.inside(batch := lifecycle.batch_in_the_shared_run()):
         goldens = [param for param in params if isinstance(param, _GOLDEN.value)]
         arguments = case_to_json(crashed.input, batch.secrets)
-        golden = goldens[0] if len(goldens) == 1 else _GOLDEN.value(input=_first_text(arguments))
+        golden = goldens[0] if len(goldens) == 1 else _GOLDEN.value(input=_question(arguments))
         test_case = _TEST_CASE.value(input=golden.input, name=golden.name, metadata=golden.additional_metadata)
         api_case = CREATE_API_CASE.value(test_case, trace=_CREATE_API_TRACE.value(trace, golden))
         manager.global_manager().update_test_run(api_case, test_case)
@@ -48,13 +49,14 @@ def save_if_it_raised(error: BaseException, calls: ObservedCalls, params: list[A
 
 
 def _messages(error: BaseException) -> set[str]:
-    """Its own, and those of the errors that it was raised for."""
+    """What a span may say of it or of its causes. From DeepEval 4.3.7, an integration's span has only the type."""
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
-    return set(map(str, chain))
+    return {text for each in chain for text in (str(each), type(each).__name__)}
 
 
-def _first_text(arguments: Any) -> str:
+def _question(arguments: Any) -> str:
+    """What an agent was asked, or else the first argument that is text."""
     values = arguments.values() if isinstance(arguments, dict) else [arguments]
-    return next((value for value in values if isinstance(value, str)), "")
+    return question_in(arguments) or next((value for value in values if isinstance(value, str)), "")

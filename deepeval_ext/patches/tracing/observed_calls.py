@@ -11,12 +11,13 @@ from typing import Any
 
 from deepeval_ext.live.cases import agent_answers, crashed_app
 from deepeval_ext.live.cases.crashed_app import ObservedCalls
-from deepeval_ext.live.cases.traces import CURRENT_TRACE, WRAPPER_NAME, wrapper_name
+from deepeval_ext.live.cases.traces import CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, wrapper_name
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
 
 _SPAN = Symbol("BaseSpan", "tracing")
+_CURRENT_SPAN = Symbol("current_span_context", "tracing", since="3.9.9")
 _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
@@ -33,6 +34,20 @@ def _end_trace(call: Call) -> Any:
         turn.children[0].parent_uuid = turn.uuid
         trace.root_spans = [_as_one_span(turn, turn.children)]
     return result
+
+
+def _on_chain_error(call: Call) -> Any:
+    """DeepEval's LangChain handler leaves the spans of a chain that raised open, so later calls join its trace."""
+    find = TRACE_MANAGER.value.get_span_by_uuid
+    if isinstance(call["error"], Exception) and not call["parent_run_id"] and (root := find(str(call["run_id"]))):
+        unfinished = [root]
+        for span in unfinished:
+            unfinished += [child for child in span.children if find(child.uuid)]
+        for span in reversed(unfinished):
+            call.instance.on_chain_end(None, run_id=span.uuid, parent_run_id=None if span is root else span.parent_uuid)
+            span.status, span.error = type(span.status).ERRORED, str(call["error"])
+        _CURRENT_SPAN.value.set(find(root.parent_uuid))  # the handler may have left one of those there
+    return call.proceed()
 
 
 def _calls_of_the_test() -> ObservedCalls:
@@ -116,6 +131,15 @@ PATCH = Patch(
     seams=(
         Seam("_assert_test_from_current_trace", _assert_from_trace, since="3.9.9"),
         Seam("TraceManager.end_trace", _end_trace, takes=("trace_uuid",), within="tracing", since="2.9.7"),
+        Seam(
+            "CallbackHandler.on_chain_error",
+            _on_chain_error,
+            takes=("error", "run_id", "parent_run_id"),
+            within="integrations.langchain",
+            since="3.9.9",
+            until="4.3.1",
+            deferred=True,
+        ),
     ),
-    uses=(CURRENT_TRACE, WRAPPER_NAME, _SPAN, *crashed_app.SYMBOLS),
+    uses=(CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, _SPAN, _CURRENT_SPAN, *crashed_app.SYMBOLS),
 )
