@@ -1,10 +1,11 @@
 """A metric's configuration at one moment, read once however many copies and results follow."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from deepeval_ext.metrics.constructor import Call, Signature
-from deepeval_ext.metrics.objects import ABSENT, is_value
+from deepeval_ext.metrics.constructor import Arguments, signature_of
+from deepeval_ext.metrics.objects import ABSENT, is_immutable
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.stock import AnyMetric
 
@@ -19,50 +20,45 @@ RUN_MODES = frozenset({"async_mode", "verbose_mode"})
 @dataclass(eq=False)
 class Configuration:
     metric: AnyMetric
-    signature: Signature
-    call: Call | None
+    arguments: Arguments | None
     """None if the metric was built before the import, unpickled or deep-copied."""
     aliases: dict[str, str]
     current: dict[str, Any]
-    """Its attributes as they are, whoever set them, less its results."""
+    """Its attributes as they are, whoever set them, but with its results as they were before it measured."""
     settings: dict[str, Any]
     """Its attributes as they would be had it never measured."""
     edited: frozenset[str]
     """The attributes that were changed outside `__init__` and `measure`."""
-    assigned: frozenset[str]
-    """Those among them that were given an object of the user's, rather than changed in place."""
+    shared_ids: frozenset[int]
+    """Of the objects that the user passed or assigned to it, which its copies share."""
     params: dict[str, Any] | None = None
-    """`arguments()` as JSON, once a result has needed them."""
+    """`given_or_edited()` as JSON, once a result has needed it."""
     secrets: Secrets = field(default_factory=Secrets)
     """Those among the `params`."""
 
-    def attribute(self, parameter: str, among: dict[str, Any]) -> Any:
-        """The attribute that holds a constructor's argument, or `ABSENT`."""
-        if (alias := self.aliases.get(parameter)) and alias not in among:
-            return getattr(self.metric, alias, ABSENT)
-        return among.get(alias or parameter, ABSENT)
+    def attribute_for(self, parameter: str) -> Any:
+        """The value of the attribute that holds a constructor's argument, or `ABSENT`."""
+        if (alias := self.aliases.get(parameter)) and alias not in self.current:
+            return getattr(self.metric, alias, ABSENT)  # a property
+        return self.current.get(alias or parameter, ABSENT)
 
-    def is_edited(self, parameter: str) -> bool:
-        alias = self.aliases.get(parameter)
-        if alias and alias not in self.settings:  # a property: any edit may have gone through it
-            return bool(self.edited - RUN_MODES)
-        return (alias or parameter) in self.edited
-
-    def arguments(self) -> dict[str, Any]:
+    def given_or_edited(self) -> dict[str, Any]:
         """The constructor arguments that were given or have since been changed, by name."""
-        signature, call = self.signature, self.call
+        signature, arguments = signature_of(type(self.metric)), self.arguments
         given: dict[str, Any] = {}
-        for slot in call.given if call else ():
-            assert call
-            if not (name := signature.name_of(slot)):
-                given.setdefault(signature.star or "args", []).append(call.as_recorded(slot))
-            elif slot in call.used_up and (items := self.attribute(name, self.settings)) is not ABSENT:
-                given[name] = items
+        for name, value in (arguments.values(self.current) | arguments.snapshots).items() if arguments else ():
+            if name.startswith("*"):
+                given.setdefault(signature.star or "args", []).append(value)
             else:
-                given[name] = call.as_recorded(slot)
-        for name, default in (signature.named | dict.fromkeys(given)).items():
-            if (value := self.attribute(name, self.settings)) is not ABSENT and name not in RUN_MODES:
-                is_default = value is default or (is_value(value) and is_value(default) and value == default)
-                if self.is_edited(name) or not (call or is_default):
+                given[name] = value
+        for name, default in (dict.fromkeys(given) | signature.defaults).items():
+            attribute = self.aliases.get(name, name)
+            if attribute in self.settings and name not in RUN_MODES:
+                value = self.settings[attribute]
+                is_default = value is default or (is_immutable(value) and is_immutable(default) and value == default)
+                is_lost = isinstance(given.get(name), Iterator) if arguments else not is_default
+                if is_lost or attribute in self.edited:
                     given[name] = value
+            elif name in self.aliases and self.edited - RUN_MODES:  # any edit may have gone through its property
+                given[name] = self.attribute_for(name)
         return given

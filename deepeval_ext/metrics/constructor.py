@@ -1,25 +1,13 @@
-"""A metric's constructor: its parameters, where each one's value lives, and one call of it as it was made."""
+"""A metric's constructor: its parameters, and the arguments that its user passed to it."""
 
-import copy
 import difflib
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.metrics.objects import (
-    SCALARS,
-    attributes,
-    clone,
-    is_container,
-    is_metric,
-    is_small,
-    is_users_object,
-    parts,
-    per_class,
-    put,
-)
-
-Slot = int | str
-"""An argument's position or keyword."""
+from deepeval_ext.metrics import objects
+from deepeval_ext.metrics.objects import attributes, clone, fingerprint, identity, is_immutable, parts, per_class
+from deepeval_ext.stock import Args, Kwargs
 
 
 class Signature:
@@ -28,35 +16,29 @@ class Signature:
         self.positional = [p.name for p in own if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
         self.star = next((p.name for p in own if p.kind is p.VAR_POSITIONAL), None)
         self.takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in own)
-        self.named = _named(own)
-        """Each parameter that has a name, with its default."""
-        self.inherited = {name: d for base in cls.__mro__[::-1] for name, d in _named(_parameters(base)).items()}
-        """The same for every class that it inherits from."""
-
-    def name_of(self, slot: Slot) -> str | None:
-        if isinstance(slot, str):
-            return slot
-        return self.positional[slot] if slot < len(self.positional) else None
+        self.has_only_named = not (self.star or self.takes_any_keyword)
+        self.defaults = _defaults(cls)
+        """For each parameter that has a name, whether it has a default or not."""
+        self.inherited = {name: default for base in cls.__mro__[::-1] for name, default in _defaults(base).items()}
+        """The same, with those of its base classes."""
 
 
-@per_class
-def signature_of(cls: type) -> Signature:
-    return Signature(cls)
+signature_of = per_class(Signature)
 
 
 def _parameters(cls: Any) -> list[inspect.Parameter]:
     return [] if cls.__init__ is object.__init__ else list(inspect.signature(cls.__init__).parameters.values())[1:]
 
 
-def _named(parameters: list[inspect.Parameter]) -> dict[str, Any]:
-    return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+def _defaults(cls: type) -> dict[str, Any]:
+    return {p.name: p.default for p in _parameters(cls) if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
 def aliases_of(metric: Any) -> dict[str, str]:
     """The `param_aliases` of a metric's classes. A wrong entry is refused."""
     cls = type(metric)
     aliases: dict[str, str] = {}
-    for base in reversed(cls.__mro__):
+    for base in reversed(cls.__mro__) if hasattr(cls, "param_aliases") else ():
         declared = vars(base).get("param_aliases") or {}
         if not isinstance(declared, dict) or not all(isinstance(n, str) for n in (*declared, *declared.values())):
             raise ValueError(f'{base.__name__}.param_aliases must be a dict such as {{"argument": "attribute"}}')
@@ -75,59 +57,57 @@ def _hint(wrong: str, choices: dict[str, Any]) -> str:
     return "".join(f' (did you mean "{name}"?)' for name in difflib.get_close_matches(wrong, choices, n=1))
 
 
-class Call:
-    """The arguments of one constructor call, by position or keyword, as they were when it was made."""
+class Arguments:
+    """Those of one constructor call, by name. What went to `*args` is named by its position, as in `*2`."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.given: dict[Slot, Any] = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
-        self.used_up: set[Slot] = set()
-        """The generators and files that the constructor has read."""
-        self.unfit: dict[Slot, Any] = {}
-        """For an argument, the attribute that the constructor refused in its place, or converted a second time."""
-        self._objects = {slot: value for slot, value in self.given.items() if type(value) not in SCALARS}
+    def __init__(self, cls: type, args: Args, kwargs: Kwargs) -> None:
+        names = signature_of(cls).positional
+        self.by_position = [names[index] if index < len(names) else f"*{index}" for index in range(len(args))]
+        self._values = dict(zip(self.by_position, args, strict=True)) | kwargs
+        mutable = {name: value for name, value in self._values.items() if not is_immutable(value)}
+        self.ids = set(map(id, mutable.values()))
         self._clones: dict[int, Any] = {}
-        small = {slot: value for slot, value in self._objects.items() if is_container(value) and is_small(value)}
-        self._then = {slot: clone(value, made=self._clones) for slot, value in small.items()}
-        self._attributes_then = {
-            slot: attributes(value)
-            for slot, value in self._objects.items()
-            if is_users_object(value) and not is_metric(value)
-        }
-        self._kept: dict[int, Any] = {}
+        self.snapshots = {name: clone(v, self._clones) for name, v in mutable.items() if objects.is_small_container(v)}
+        """Lists and the like as they were passed. The constructor may consume them, and the caller reuse them."""
+        self.unsuitable: dict[str, Any] = {}
+        """For an argument, the `identity` of an attribute that the constructor refused or converted a second time."""
+        self._kept_in: dict[str, tuple[str, Any]] = {}
+        """For an argument that is left out of `_values`, the attribute that holds it, and its `identity`."""
+        self._kept_originals: dict[int, Any] = {}
+        """By the ID of a part of a snapshot, the caller's container that the metric holds."""
+        self._fingerprints: dict[str, list[Any]] = {}
+        """Of the arguments that the metric did not keep."""
 
-    def note_what_was_kept(self, metric: Any) -> None:
+    def note_those_kept(self, metric: Any) -> None:
         """What the metric holds on to is the caller's very object in every copy, whatever has become of it."""
-        if not self._objects:
+        if not self.ids:
             return
-        held = {id(value): value for value in attributes(metric).values()}
-        if not all(id(value) in held for value in self._objects.values()):
-            held = {id(part): part for value in held.values() for part in parts(value, [id(metric)])}
-        self._kept = {id(made): held[key] for key, made in self._clones.items() if key in held}
-        self._clones = {}
-        for slot, value in self._objects.items():
-            if id(value) in held:
-                self._attributes_then.pop(slot, None)
-            elif hasattr(type(value), "__next__"):
-                self.used_up.add(slot)
+        holders = {id(value): attribute for attribute, value in attributes(metric).items()}
+        held = {id(p): p for p in parts(metric, into_functions=True)} if self.ids - holders.keys() else {}
+        self._kept_originals = {id(made): held[key] for key, made in self._clones.items() if key in held}
+        for name, value in self._values.items():
+            if id(value) in holders and not (
+                is_immutable(value) or (name in self.snapshots and objects.is_data(value))
+            ):
+                # Held here, an object that refers back to the metric would keep it alive.
+                self._kept_in[name], self._values[name] = (holders[id(value)], identity(value)), None
+                self.snapshots.pop(name, None)
+            elif not (is_immutable(value) or id(value) in holders or id(value) in held):
+                self._fingerprints[name] = fingerprint(value)
+        self._clones.clear()
 
-    @property
-    def shared(self) -> set[int]:
-        """The IDs of the caller's objects, which the metric and all its copies share."""
-        return {*map(id, self._objects.values()), *map(id, self._kept.values())}
+    def values(self, among: dict[str, Any]) -> dict[str, Any]:
+        """The very objects that were passed, or what has replaced one `among` the metric's attributes."""
+        return self._values | {
+            name: next((value for value in among.values() if identity(value) == passed), among.get(attribute))
+            for name, (attribute, passed) in self._kept_in.items()
+        }
 
-    def as_recorded(self, slot: Slot) -> Any:
-        """An argument to show or to key by, which must not be changed."""
-        return self._then.get(slot, self.given[slot])
-
-    def to_pass_again(self, slot: Slot) -> Any:
-        if slot in self.used_up:
-            raise LookupError(f"its argument {slot!r} can be read only once")
-        if slot in self._then:
-            return clone(self._then[slot], made=dict(self._kept))
-        value, then = self.given[slot], self._attributes_then.get(slot)
-        if then is None or all(attributes(value).get(name) is old for name, old in then.items()):
+    def to_pass_again(self, name: str, value: Any) -> Any:
+        if name not in self._fingerprints:
             return value
-        stand_in = copy.copy(value)  # the caller has since reused a config object for another metric
-        for name, old in then.items():
-            put(stand_in, name, old)
-        return stand_in
+        if name in self.snapshots:
+            return clone(self.snapshots[name], dict(self._kept_originals))
+        if isinstance(value, Iterator) or fingerprint(value) != self._fingerprints[name]:
+            raise LookupError(f"its argument {name} has been used up or changed")
+        return value

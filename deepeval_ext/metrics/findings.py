@@ -5,6 +5,7 @@ from typing import Any
 from deepeval_ext.metrics.configuration import RESULTS, RUN_MODES, Configuration
 from deepeval_ext.metrics.objects import attributes, is_metric, metric_bases, per_class
 from deepeval_ext.metrics.record import configuration_of, record_of
+from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json, to_json
 from deepeval_ext.stock import AnyMetric, is_deepevals
@@ -26,15 +27,17 @@ def params_of(configuration: Configuration, secrets: Secrets) -> dict[str, Any]:
     """A metric's params as JSON. `secrets` learns those among them."""
     if configuration.params is None:
         configuration.secrets = Secrets(secrets)
-        configuration.params = params_to_json(configuration.arguments(), configuration.secrets, _inner_metric)
+        arguments = configuration.given_or_edited()
+        configuration.params = params_to_json(arguments, configuration.secrets, Strictness.PARAMS, describe_metric)
     secrets.learn(configuration.secrets.values - secrets.values)
+    secrets.random_in_params |= configuration.secrets.random_in_params
     return configuration.params
 
 
-def _inner_metric(value: Any) -> dict[str, Any] | None:
+def describe_metric(value: Any) -> dict[str, Any] | None:
     if not is_metric(value):
         return None
-    return _present({"metric": value.__name__, "params": configuration_of(value).arguments()})
+    return _present({"metric": value.__name__, "params": configuration_of(value).given_or_edited()})
 
 
 def evidence_of(metric: AnyMetric, before: dict[str, Any], failed: bool) -> dict[str, Any] | None:
@@ -48,7 +51,7 @@ def evidence_of(metric: AnyMetric, before: dict[str, Any], failed: bool) -> dict
         if name == "evaluation_steps" or before.get(name) is not value:
             return True
         # A metric that ran to its end rewrote all that it wrote before, though perhaps with the very same object.
-        return not failed and not record_of(metric).is_configured(name)
+        return not failed and name not in record_of(metric).configured
 
     return {name: value for name, value in attributes(metric).items() if is_evidence(name, value)}
 

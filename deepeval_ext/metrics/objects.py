@@ -1,30 +1,29 @@
-"""Looking into users' objects without running their code, and in a time that does not grow with their size."""
+"""Looking into users' objects without running their code, in a time that does not grow with their size."""
 
+import copy
+import gc
 import re
+import sys
+import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from datetime import date, time, timedelta
-from decimal import Decimal
+from datetime import date
 from enum import Enum
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import PurePath
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
+from types import BuiltinMethodType, CellType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any, TypeVar
-
-from deepeval_ext.metrics.libraries import is_library, is_library_file
 
 T = TypeVar("T")
 
 ABSENT: Any = object()
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
-MOST_PARTS = 400
-"""How much of one value is looked at."""
-FUNCTIONS = frozenset({FunctionType, MethodType, BuiltinMethodType, partial})
-_CONTAINERS = (dict, list, tuple, set, deque)
-_COPYABLE = frozenset({dict, list, set, deque, OrderedDict, defaultdict})
-_VALUES = (*SCALARS, Enum, re.Pattern, PurePath, date, time, timedelta, Decimal, frozenset)
+CONTAINERS = frozenset({dict, list, tuple, set, deque, OrderedDict, defaultdict})
+FUNCTIONS = frozenset({FunctionType, MethodType, BuiltinMethodType, partial, CellType})
+_MOST_PARTS, _FIRST_ITEMS = 400, 5
+_MORE = "<more>"
 
 metric_bases: list[type] = []
 """DeepEval's base classes, once they are patched."""
@@ -38,27 +37,25 @@ def is_metric(value: Any) -> bool:
     return issubclass(type(value), tuple(metric_bases))
 
 
-def is_value(value: Any) -> bool:
-    """Immutable, and compared by content."""
-    return issubclass(type(value), _VALUES)
+def is_immutable(value: Any) -> bool:
+    return type(value) in SCALARS or issubclass(type(value), (Enum, re.Pattern, PurePath, date))
 
 
-def is_container(value: Any) -> bool:
-    return issubclass(type(value), _CONTAINERS)
+def is_small_container(value: Any) -> bool:
+    return type(value) in CONTAINERS and all(part is not _MORE for part in parts(value))
 
 
-def is_copyable(value: Any) -> bool:
-    """A container that can be copied without running a subclass's code."""
-    return type(value) in _COPYABLE
-
-
-def is_users_object(value: Any) -> bool:
-    return _is_users_class(type(value))
+def is_data(value: Any) -> bool:
+    return all(type(part) in CONTAINERS or is_immutable(part) for part in parts(value))
 
 
 @per_class
-def _is_users_class(kind: type) -> bool:
-    return kind is SimpleNamespace or not (is_library(kind) or issubclass(kind, (type, *_CONTAINERS, *_VALUES)))
+def is_users_class(cls: type) -> bool:
+    """Whether its instances are the user's own objects, and not those of an installed library."""
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
+    package = str(cls.__module__).partition(".")[0]
+    is_installed = package in (*sys.stdlib_module_names, "deepeval_ext") or re.search("(site|dist)-packages", file)
+    return cls is SimpleNamespace or not (is_installed or issubclass(cls, type | Enum))
 
 
 def attributes(instance: Any) -> dict[str, Any]:
@@ -83,77 +80,74 @@ def put(instance: Any, name: str, value: Any) -> None:
 
 @per_class
 def _slots(cls: type) -> frozenset[str]:
-    declared = (vars(base).items() for base in cls.__mro__ if "__slots__" in vars(base))
-    names = (name for members in declared for name, member in members if type(member) is MemberDescriptorType)
-    return frozenset(name for name in names if not name.startswith("__"))
+    members = (item for base in cls.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
+    return frozenset(name for name, member in members if type(member) is MemberDescriptorType and name[:2] != "__")
 
 
-def clone(value: Any, swap: Callable[[Any], Any] = lambda item: item, made: dict[int, Any] | None = None) -> Any:
-    """Copy the standard containers in `value`, and nothing else.
+def parts(value: Any, stop: Collection[int] = (), into_functions: bool = False) -> list[Any]:
+    """`value`, what it holds, and the length of each container. `_MORE` stands for most of a large value.
 
-    `swap` sees each item that is not a scalar, and may return something else to stand in its place.
-    `made` maps the ID of a container to what is to be used for it, and gains an entry for each new copy.
+    A library's object is not entered, nor one whose ID is in `stop`.
     """
-    made, kind = {} if made is None else made, type(value)
-    if kind in SCALARS:
-        return value
-    if id(value) in made:
-        return made[id(value)]
-    if (swapped := swap(value)) is not value:
-        return swapped
-    if issubclass(kind, tuple):
-        items = [clone(item, swap, made) for item in value]
-        return value if all(a is b for a, b in zip(items, value, strict=True)) else tuple.__new__(kind, items)
-    if not is_copyable(value):
-        return value
-    made[id(value)] = duplicate = value.copy()
-    if kind is not set and not SCALARS.issuperset(map(type, value.values() if isinstance(value, dict) else value)):
-        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
-            duplicate[key] = clone(item, swap, made)
-    return duplicate
-
-
-def is_small(value: Any) -> bool:
-    return type(value) in SCALARS or len(parts(value, into=is_container)) < MOST_PARTS
-
-
-def parts(value: Any, stop: Collection[int] = (), into: Callable[[Any], bool] = lambda item: True) -> list[Any]:
-    """`value` and the first of what it holds, in a fixed order: if the list changes by identity, the value changed.
-
-    Only what `into` allows is entered, and never a library's object or one whose ID is in `stop`.
-    """
-    found, level, seen = [value], [value], set(stop)
-    while len(found) < MOST_PARTS and not SCALARS.issuperset(map(type, level)):
-        holders = {id(item): item for item in level if type(item) not in SCALARS and id(item) not in seen}
-        seen.update(holders)
-        inside = chain.from_iterable(map(_contents, filter(into, holders.values())))
-        try:
-            level = list(islice(inside, MOST_PARTS - len(found)))
-        except RuntimeError:  # another thread is adding to a dict
-            break
-        found += level
+    found, seen = [value], set(stop)
+    for part in found:
+        if type(part) not in SCALARS and (key := id(part)) not in seen:
+            if len(found) > _MOST_PARTS:
+                return [*found, _MORE]
+            seen.add(key)
+            found += _contents(part, into_functions)
     return found
 
 
-def _contents(value: Any) -> Iterable[Any]:
+def _contents(value: Any, into_functions: bool) -> Iterable[Any]:
     kind = type(value)
-    if issubclass(kind, dict):
-        return chain.from_iterable(dict.items(value))
-    for base in _CONTAINERS:
-        if issubclass(kind, base):
-            return base.__iter__(value)
-    if kind in (MethodType, BuiltinMethodType):
-        return [value.__self__]
-    if kind is partial:
-        return [value.func, value.args, value.keywords]
-    if kind is FunctionType:
-        return () if is_library_file(value.__code__.co_filename) else closure_of(value)
-    return attributes(value).values() if _is_users_class(kind) or is_metric(value) else ()
+    if kind is dict and len(value) < _MOST_PARTS:  # the usual case, made quick
+        return (len(value), *value.values(), *value)
+    if base := _container_base(kind):  # whose methods are used, as a subclass's could do anything
+        size, items = base.__len__(value), dict.values(value) if base is dict else base.__iter__(value)
+        if size >= _MOST_PARTS:
+            return (size, *islice(items, _FIRST_ITEMS), _MORE)
+        return (size, *items, *dict.keys(value)) if base is dict else (size, *items)
+    if kind in FUNCTIONS and into_functions:
+        return value.__closure__ or () if kind is FunctionType else gc.get_referents(value)
+    return attributes(value).values() if is_users_class(kind) or is_metric(value) else ()
 
 
-def closure_of(function: Any) -> list[Any]:
-    values = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # not assigned yet
-            values.append(cell.cell_contents)
-    return values
+@per_class
+def _container_base(cls: type) -> Any:
+    return next((base for base in (dict, list, tuple, set, deque) if issubclass(cls, base)), None)
+
+
+def identity(value: Any) -> tuple[Any, ...]:
+    """Equal for the very same object, which it does not keep alive. An ID alone may pass to a new object."""
+    if type(value) in SCALARS or is_immutable(value):
+        return id(value), value
+    return id(value), weakref.ref(value) if type(value).__weakrefoffset__ else None
+
+
+def fingerprint(value: Any, stop: Collection[int] = ()) -> list[Any]:
+    """Equal until `value` is changed in place. It keeps no object alive."""
+    return [p if type(p) in SCALARS else identity(p) for p in parts(value, stop) if type(p) not in CONTAINERS]
+
+
+def clone(value: Any, made: dict[int, Any] | None = None) -> Any:
+    """A copy of the standard containers in `value`, around the same objects."""
+    made = {} if made is None else made
+    if type(value) not in CONTAINERS or id(value) in made:
+        return made.get(id(value), value)
+    return rebuild(value, partial(clone, made=made), made)
+
+
+def rebuild(value: Any, change: Callable[[Any], Any], made: dict[int, Any]) -> Any:
+    """A shallow copy with `change` applied to all that it holds. It is put in `made` first, for the sake of cycles."""
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(change, value))
+    made[id(value)] = new = copy.copy(value)
+    if isinstance(value, dict | list | deque):
+        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            if type(item) not in SCALARS:
+                new[key] = change(item)
+    else:
+        for name, item in attributes(value).items():
+            put(new, name, change(item))
+    return new

@@ -14,11 +14,13 @@ class Strictness(IntEnum):
     """Metadata, and the arguments of tools and spans: also a value under a secret's name."""
     OURS = 2
     """What the layer adds, which stock would not have written at all: also what may well be a secret."""
+    PARAMS = 3
+    """A metric's arguments: also any token that looks random."""
 
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 _SURE_ENDING = re.compile(
-    r"(^|_)(api_?keys?|passw(or)?d|passphrase|(access|refresh|auth|bearer|api|session|id|ad|hf)_?token"
+    r"(^|_)(api_?keys?|auth_?headers?|passw(or)?d|passphrase|(access|refresh|auth|bearer|api|session|id|ad|hf)_?token"
     r"|(secret|private|access|subscription)_?key|(client|app|api|jwt|webhook|signing)_?secret"
     r"|(openai|azure|anthropic|gemini|google|cohere|mistral|groq)_?key|(db|pg|sql|user|admin|smtp|proxy)_?(pass|pwd))$"
 )
@@ -49,6 +51,8 @@ def _name_is_secret(name: str, strictness: Strictness) -> bool | None:
 
 def is_secret(name: str, value: object, strictness: Strictness) -> bool:
     """Whether a value is a secret because of the name that it stands under."""
+    if strictness >= Strictness.OURS and name.lower().endswith("login"):  # alone, it is just the user's name
+        return isinstance(value, tuple | list) and len(value) == 2
     verdict = _name_is_secret(name, strictness)
     return verdict if verdict is not None else isinstance(value, str) and _looks_like_a_key(value)
 
@@ -97,6 +101,7 @@ _CONNECTION_PART = re.compile(
 )
 _NAMED_IN_JSON = re.compile(r"""((\\?["'])([\w-]{3,64})\2\s?:\s?(\\?["']))((?:\\.|[^\\\n])*?)(?=\4)""")
 _NAMED_IN_PROSE = re.compile(r"""(?<![\w-])(([\w-]{3,64})(=|: )["']?)([^\s"',;&)]+)""")
+_OPTION = re.compile(r"""(?<![\w-])((--[\w-]{3,64})( )["']?)(?!-|[a-z]+\b)([^\s"']+)""")
 
 
 def without_credentials(text: str, strictness: Strictness) -> str:
@@ -116,8 +121,10 @@ def without_credentials(text: str, strictness: Strictness) -> str:
             text = _CONNECTION_PASSWORD.sub(_mask_connection, text)
     if strictness >= Strictness.DATA and ('":' in text or "':" in text):
         text = _NAMED_IN_JSON.sub(partial(_mask_in_json, strictness), text)
-    if strictness is Strictness.OURS and ("=" in text or ": " in text):
+    if strictness >= Strictness.OURS and ("=" in text or ": " in text):
         text = _NAMED_IN_PROSE.sub(_mask_named, text)
+    if strictness is Strictness.PARAMS and "--" in text:
+        text = _OPTION.sub(_mask_named, text)
     return text
 
 
@@ -160,5 +167,5 @@ def _mask_in_json(strictness: Strictness, match: re.Match[str]) -> str:
 
 def _mask_named(match: re.Match[str]) -> str:
     start, name, separator, value = match.groups()
-    is_credential = is_secret(name, value, Strictness.OURS) and (separator == "=" or looks_like_a_password(value))
+    is_credential = is_secret(name, value, Strictness.OURS) and (separator != ": " or looks_like_a_password(value))
     return start + MASK if is_credential else match[0]

@@ -12,6 +12,7 @@ from deepeval_ext.results.credentials import (
     looks_random,
     without_credentials,
 )
+from deepeval_ext.results.random_tokens import random_parts, without_tokens
 
 _SHORTEST = 6
 
@@ -23,6 +24,8 @@ class Secrets:
         self.values: frozenset[str] = known.values if known else frozenset()
         self._random: list[str] = known._random if known else []
         self._passwords: list[str] = known._passwords if known else []
+        self.random_in_params: frozenset[str] = known.random_in_params if known else frozenset()
+        """These may be no secrets, so they are masked only in what the layer adds."""
 
     @classmethod
     def of_environment(cls) -> "Secrets":
@@ -47,11 +50,16 @@ class Secrets:
             return text
         for value in self._random:
             text = text.replace(value, MASK)
-        if strictness is Strictness.OURS:
+        if strictness >= Strictness.OURS:
             # A password such as "postgres" is also a word: cutting it out of sentences would damage them.
             if text in self.values:
                 return MASK
             for value in self._passwords:
                 if value in text:
                     text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", MASK, text)
-        return without_credentials(text, strictness)
+        text = without_credentials(text, strictness)
+        if strictness is Strictness.PARAMS and (found := random_parts(text)):
+            self.random_in_params |= found
+        if strictness >= Strictness.OURS and self.random_in_params:
+            return without_tokens(text, self.random_in_params)
+        return text

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized, ValuesView
 from enum import Enum
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
@@ -41,15 +41,20 @@ def case_to_json(value: Any, secrets: Secrets, strictness: Strictness = Strictne
     return _CaseConverter(secrets, strictness).convert(value)
 
 
-def params_to_json(params: Mapping[str, Any], secrets: Secrets, describe: Describe | None = None) -> dict[str, Any]:
+def params_to_json(
+    params: Mapping[str, Any],
+    secrets: Secrets,
+    strictness: Strictness = Strictness.OURS,
+    describe: Describe | None = None,
+) -> dict[str, Any]:
     """For arguments, which repeat in every result: a large one is a preview, and is not read to its end."""
     known = secrets.values
-    converted = {name: _param(name, value, secrets, describe) for name, value in params.items()}
-    return converted if secrets.values is known else to_json(converted, secrets)
+    converted = {name: _param(name, value, secrets, strictness, describe) for name, value in params.items()}
+    return converted if secrets.values is known else _Converter(secrets, strictness).convert(converted)
 
 
-def _param(name: str, value: Any, secrets: Secrets, describe: Describe | None) -> Any:
-    converter = _Converter(secrets, Strictness.OURS, MAX_PARAM_VALUES, describe, 2 * MAX_PARAM_CHARACTERS)
+def _param(name: str, value: Any, secrets: Secrets, strictness: Strictness, describe: Describe | None) -> Any:
+    converter = _Converter(secrets, strictness, MAX_PARAM_VALUES, describe, 2 * MAX_PARAM_CHARACTERS)
     data = converter.convert({name: value}).popitem()[1]
     if not isinstance(data, str | list | dict):
         return data
@@ -139,7 +144,8 @@ class _Converter:
             named = zip(getattr(value, "_fields", None) or (None, value[0]), value, strict=True)
             return [self._value(item, secret or self._is_secret(name, item)) for name, item in named]
         if isinstance(value, (list, tuple, deque, ValuesView, Set)):
-            items = [self._value(item, secret) for item in self._first(value, len(value))]
+            neighbours = pairwise([None, *self._first(value, len(value))])
+            items = [self._value(item, secret or self._is_secret_option(before, item)) for before, item in neighbours]
             if isinstance(value, Set):
                 items.sort(key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
             return items if len(items) == len(value) else [*items, TOO_LARGE]
@@ -176,13 +182,18 @@ class _Converter:
         return type(value).__name__ if isinstance(value, Iterator) else to_jsonable_python(value)
 
     def _key(self, key: Any) -> str:
-        if type(key) is str and len(key) < 19 and key.isidentifier() and key not in self._secrets.values:
+        if type(key) is str and len(key) < 12 and key.isidentifier() and key not in self._secrets.values:
             return key
         converted = self._value(key)
         return converted if isinstance(converted, str) else json.dumps(converted, ensure_ascii=False)
 
     def _is_secret(self, key: Any, value: Any) -> bool:
         return isinstance(key, str) and is_secret(key, value, self._strictness)
+
+    def _is_secret_option(self, option: Any, value: Any) -> bool:
+        """As in the command `["grade", "--api-key", value]`."""
+        is_option = self._strictness is Strictness.PARAMS and type(option) is str and option.startswith("--")
+        return is_option and self._is_secret(option, value)
 
     def _learn_from(self, holder: Any, depth: int = 2) -> None:
         """An object is not written, but an error may quote its key."""

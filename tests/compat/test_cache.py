@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from harness import METADATA, Check, Says, answers, results, scores
@@ -79,6 +80,32 @@ def test_the_key_the_class_an_argument_an_edit_and_the_threshold_each_miss():
     edits = [{"cache_key": "v2"}, {"wanted": "chai"}, {"threshold": 0.9}]
     assert [*map(misses, changed), *(misses(Keyed("tea"), **edit) for edit in edits)] == [1] * 6
     assert misses(Keyed("tea")) == 0
+
+
+@pytest.mark.parametrize("run_async", [True, False], ids=["async", "sync"])
+def test_each_change_in_place_misses(run_async):
+    class Holds(Keyed):
+        def __init__(self, passed):
+            self.wanted, self.passed, self.own, self.helper = "tea", passed, {"a": [1]}, SimpleNamespace(depth=1)
+
+    def misses(edit):
+        edit()
+        cached(answers("tea"), [metric], run_async=run_async)
+        return len(measured())
+
+    metric = Holds(["tea"])
+    edits = [
+        lambda: metric.passed.append("chai"),
+        lambda: metric.own["a"].append(metric.own["a"].pop() + 1),
+        lambda: vars(metric.helper).update(depth=2),
+        lambda: vars(metric.helper).update(depth=3),
+    ]
+    assert [misses(edit) for edit in (lambda: None, *edits, lambda: None)] == [1, 1, 1, 1, 1, 0]
+
+
+def test_arguments_that_params_show_alike_do_not_share_a_result():
+    first, second = (cached(answers("x7Kq2Lm9Zv4B"), [Keyed(code)])[0] for code in ("x7Kq2Lm9Zv4B", "p3Wn8Hd1Tr6C"))
+    assert (first.extra["params"], first.score, second.score) == (second.extra["params"], 1, 0)
 
 
 def test_any_change_to_the_case_misses():

@@ -1,5 +1,6 @@
 """However a metric was made, its copies score as it would."""
 
+import asyncio
 import copy
 import dataclasses
 import functools
@@ -9,9 +10,11 @@ import io
 import itertools
 import os
 import pickle
+import random
 import re
 import threading
 import weakref
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -188,6 +191,15 @@ class Decorated(Says):
         self.wanted = phrase
 
 
+class Sorts(AnyOf):
+    def __init__(self, words):
+        self.words = words
+        self.index = {"sorted": sorted(words)}
+
+    def holds(self, test_case):
+        return test_case.actual_output in self.index["sorted"]
+
+
 def edited(metric, **changes):
     for name, value in changes.items():
         setattr(metric, name, value)
@@ -216,6 +228,14 @@ def with_reused_config():
     metric = Configured(config)
     config.word = "milk"
     return edited(metric, threshold=0.9)
+
+
+def reset_and_measured_again():
+    metric = Accumulates()
+    for _ in range(2):
+        edited(metric, seen="").all.clear()
+        metric.measure(answers("tea")[0])
+    return metric
 
 
 def before_the_import():
@@ -249,6 +269,9 @@ SHAPES = {
     "list, appended": lambda: after(AnyOf("chai"), lambda m: m.words.append("tea")),
     "list, reused by the caller": with_reused_list,
     "measured before": lambda: after(Accumulates(), lambda m: m.measure(answers("tea")[0])),
+    "reset, and measured again": reset_and_measured_again,
+    "derived from an edited argument": lambda: after(Sorts(["milk"]), lambda m: m.words.__setitem__(0, "tea")),
+    "large list, appended": lambda: after(AnyOf(*map(str, range(1000))), lambda m: m.words.append("tea")),
     "file, used up": lambda: FromLines(io.StringIO("tea")),
     "file, closed": from_a_closed_file,
     "config, reused by the caller": with_reused_config,
@@ -311,6 +334,27 @@ def test_a_list_that_the_metric_keeps_stays_the_callers(keep):
     assert sorted(log) == ["q0", "q0", "q1"]
 
 
+def test_an_edit_of_one_of_two_attributes_that_hold_an_argument_leaves_the_other():
+    class Falls(Check):
+        def __init__(self, judge):
+            self.first = self.fallback = judge
+
+    judge, other = Offline(), Offline()
+    [duplicate] = utils.copy_metrics([edited(Falls(judge), fallback=other)])
+    assert (duplicate.first, duplicate.fallback) == (judge, other)
+
+
+def test_a_sample_is_kept_if_its_attribute_is_declared():
+    class Samples(Check):
+        param_aliases = {"pool": "drawn"}  # noqa: RUF012
+
+        def __init__(self, pool):
+            self.drawn = random.sample(pool, 3)
+
+    metric = Samples(list(range(100)))
+    assert all(set(each.drawn) == set(metric.drawn) for each in utils.copy_metrics([metric] * 5))
+
+
 def test_a_default_from_the_environment_is_not_read_again(monkeypatch):
     class FromEnvironment(Word):
         def __init__(self, word=None):
@@ -325,11 +369,22 @@ def test_a_default_from_the_environment_is_not_read_again(monkeypatch):
 def test_what_is_new_in_every_instance_stays_each_copys_own():
     class Numbered(Check):
         def __init__(self):
-            self.number = next(numbers)
+            self.number, self.session = next(numbers), {"id": next(numbers)}
 
     numbers = itertools.count()
     metric = Numbered()
-    assert len({each.number for each in [metric, *utils.copy_metrics([metric] * 3)]}) == 4
+    four = [metric, *utils.copy_metrics([metric] * 3)]
+    assert len({each.number for each in four} | {each.session["id"] for each in four}) == 8
+
+
+def test_an_object_that_is_assigned_twice_between_runs_is_an_edit_though_it_has_the_first_ones_address():
+    class Locked(Check):
+        def __init__(self):
+            self.lock = threading.Lock()
+
+    metric = edited(Locked(), lock=None)
+    metric.lock = threading.Lock()
+    assert utils.copy_metrics([metric])[0].lock is metric.lock
 
 
 @pytest.mark.skipif(RELEASE < (2, 9), reason="no DAG metric yet")
@@ -426,9 +481,41 @@ def test_a_pickle_does_not_need_this_package():
     assert b"deepeval_ext." not in pickle.dumps(metric)
 
 
-def test_a_metric_that_refers_to_itself_is_still_collected():
-    alive = weakref.ref(Closure("tea"))
+def with_parts_that_point_back():
+    metric = AllOf([Says("tea")])
+    metric.parts[0].owner = metric
+    return metric
+
+
+def with_an_argument_that_points_back():
+    class Keeps(Says):
+        def __init__(self, owner):
+            self.wanted, self.held = "tea", owner
+
+    owner = SimpleNamespace()
+    owner.metric = Keeps(owner)
+    return owner.metric
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: Closure("tea"),
+        lambda: after(Says("tea"), lambda m: edited(m, hook=functools.cache(m.holds))),
+        lambda: after(Helped(), lambda m: edited(m.helper, owner=m)),
+        with_parts_that_point_back,
+        with_an_argument_that_points_back,
+    ],
+)
+def test_a_metric_that_refers_to_itself_is_still_collected(build):
+    metric = build()
+    with closing(asyncio.new_event_loop()) as loop:
+        loop.run_until_complete(metric.a_measure(*answers("tea")))
+    utils.copy_metrics([metric])
+    alive = weakref.ref(metric)
+    del metric
     gc.collect()
+    gc.collect()  # a copy's record holds the original until the copy has gone
     assert alive() is None
 
 

@@ -99,7 +99,9 @@ def test_a_copy_scores_as_the_original_and_loads_no_more_than_stocks(conversion)
         original = build(shape, [])
         right = [original.measure(case) for case in CASES]
         scores, loads = on_copies(utils.copy_metrics, shape)
-        assert scores == right, shape
+        is_drawn_anew = conversion == "sampled" and shape["attribute"] == "renamed"  # as it is on stock
+        assert scores == right or is_drawn_anew, shape
         with suppress(TypeError):  # stock cannot copy it at all
             stocks_scores, stocks_loads = on_copies(stocks_copy_metrics, shape)
-            assert stocks_scores != right or loads <= stocks_loads + (conversion in NOT_IDEMPOTENT), shape
+            if stocks_scores == right:
+                assert scores == right and loads <= stocks_loads + (conversion in NOT_IDEMPOTENT), shape

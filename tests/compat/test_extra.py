@@ -77,6 +77,8 @@ def test_params_follow_an_edit_and_leave_out_defaults():
     metric = Limits(1, 2, 3, strict=True)
     metric.high = 5
     assert results(answers("a"), [metric])[0].extra["params"] == {"low": 1, "more": [2, 3], "strict": True, "high": 5}
+    metric.more = [4]
+    assert results(answers("a"), [metric])[0].extra["params"]["more"] == [4]
 
 
 def test_a_score_that_is_not_a_number_is_saved_as_null(saved):

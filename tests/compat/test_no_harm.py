@@ -35,7 +35,8 @@ class Holds(Check):
 
 
 def test_a_metric_has_only_its_authors_attributes():
-    assert json.dumps(vars(Says("tea"))) == '{"wanted": "tea"}'
+    metric = Says("tea")
+    assert (type(vars(metric)), json.dumps(vars(metric))) == (dict, '{"wanted": "tea"}')
 
 
 @pytest.mark.parametrize(
@@ -166,6 +167,20 @@ def test_no_credential_is_printed_raised_or_written(capsys, tmp_path, monkeypatc
     everything = "".join([capsys.readouterr().out, str(failure.value), *written])
     assert [secret for secret in (KEY, "7fK2q9Zx41aB", "hunter2") if secret in everything] == []
     assert cases[0].actual_output == KEY
+
+
+def test_a_credential_under_any_name_reaches_no_file_though_an_error_quotes_it(tmp_path, saved):
+    class Posts(Holds):
+        def holds(self, test_case):
+            raise OSError(f"404 for {self.held}")
+
+    token = "Zq{}x7Lm2Vb9Tr4Kp8Wn3Hd".format
+    more = {"header": f"Token {token(0)}", "keys": [token(1)], "run": ["grade", "--api-key", "hunter2"]}
+    metrics = [Posts(f"https://hooks.example/{token(n)}", login=("bob", "hunter2"), **more) for n in (2, 3)]
+    evaluate(answers("tea"), metrics, ignore_errors=True)
+    written = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert (b"x7Lm2Vb9" in written, b"hunter2" in written) == (False, False)
+    assert len({each["extra"]["params"]["held"] for each in saved()[0]["testCases"][0]["metricsData"]}) == 2
 
 
 def test_the_layers_git_call_does_not_go_through_a_mock(saved):

@@ -1,17 +1,23 @@
 """Two tables, of what must go and what must stay. Every rule is held against both."""
 
+import base64
 import collections
 import json
+import random
+import re
+import string
 import types
 
 import pytest
+from genai_prices.data import providers
 from pydantic import SecretStr
 
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json, params_to_json, to_json
 
-TEXT, DATA, OURS = Strictness
+TEXT, DATA, OURS, PARAMS = Strictness
+TOKEN = "Zq1x7GONE2Vb9Tr4Kp8Wn3Hd"
 RANDOM = "GONE7fK2q9Zx41"
 PEM = "-----BEGIN RSA PRIVATE KEY-----\nMIIEGONEvQIBADANBgkq\nAASCGONEBKcwggSjAgE\n-----END RSA PRIVATE KEY-----"
 
@@ -70,24 +76,66 @@ MUST_GO = [
     (OURS, {"elastic_auth": "GONE"}),
     (OURS, {"said": "use GONE-1234 here", "password": "GONE-1234"}),
     (OURS, "ConnectionError: could not log in with api_key=GONE"),
+    (OURS, {"login": ("bob", "GONE"), "db_login": ["bob", "GONE"]}),
+    (OURS, {"auth_header": "Token GONE"}),
+    (PARAMS, {"header": f"Token {TOKEN}", "keys": [TOKEN], "account": ("bob", TOKEN)}),
+    (PARAMS, {TOKEN: "admin", RANDOM: "guest"}),
+    (PARAMS, ["grade", "--api-key", "GONE", "--strict"]),
+    (PARAMS, "grade --password GONE --strict"),
+    (PARAMS, f"https://hooks.example/services/T0123/B0456/{TOKEN}"),
+    (PARAMS, f"https://chat.example/bot123456:AA{TOKEN}/sendMessage"),
+    (PARAMS, f"トークンは{TOKEN}です"),
+    (PARAMS, "wJa1rXUtnF3MI/GONE7+bPxRf9CYk2Lm/q8Zw=="),
+    (PARAMS, "acme_live_x9K2mQ7vB1nR8tW3-GONE_c4"),
+    (PARAMS, "7K2Q9ZX41AGONE3C8M5T6W0R"),
 ]
 
 # (up to which strictness, a value that is ordinary)
 MUST_STAY = [
-    (OURS, ["How to reset your password", "Open Settings, then Security."]),
-    (OURS, ["password", "smoke"]),
-    (OURS, "To reset your password: open Settings."),
-    (OURS, "ssh://git@example.com/a.git?key=PROJ-12"),
-    (OURS, "https://example.comまたはinfo@example.comへ"),
-    (OURS, "https://example.com:8080/@shop?page=2&to=a@b.jp"),
-    (OURS, "Use Bearer authentication with a task-specific-fine-tuning-recipe"),
-    (OURS, "pip install sk-learn-compatible-estimators, then hf_hub_download_directory_name"),
+    (PARAMS, ["How to reset your password", "Open Settings, then Security."]),
+    (PARAMS, ["password", "smoke"]),
+    (PARAMS, "To reset your password: open Settings."),
+    (PARAMS, "ssh://git@example.com/a.git?key=PROJ-12"),
+    (PARAMS, "https://example.comまたはinfo@example.comへ"),
+    (PARAMS, "https://example.com:8080/@shop?page=2&to=a@b.jp"),
+    (PARAMS, "Use Bearer authentication with a task-specific-fine-tuning-recipe"),
+    (PARAMS, "pip install sk-learn-compatible-estimators, then hf_hub_download_directory_name"),
     (OURS, "commit 9d6c9e5f31e394690f2d0b913703c8986d28118dc, ID 0f3a9c7e-55d1-4b6e-9a70-3c1e2b7d8f00"),
     (OURS, "-----BEGIN PUBLIC KEY-----MIIEvQIBADANBgkqhkiG9w0"),
-    (OURS, {"key": "answer", "max_tokens": 5, "eos_token": "</s>", "tokenizer": "bert", "secretary": "Sato"}),
-    (OURS, {"key": "retrieval_context_summary", "s3_key": "datasets/2024q1v2/eval.json"}),
-    (OURS, {"password_hint": "a pet", "contains_secret": "no", "first_pass": "draft", "pass": "yes"}),
-    (OURS, {"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRw", "author": "Sato", "forgot_password": "yes"}),
+    (PARAMS, {"key": "answer", "max_tokens": 5, "eos_token": "</s>", "tokenizer": "bert", "secretary": "Sato"}),
+    (PARAMS, {"key": "retrieval_context_summary", "s3_key": "datasets/2024q1v2/eval.json"}),
+    (PARAMS, {"password_hint": "a pet", "contains_secret": "no", "first_pass": "draft", "pass": "yes"}),
+    (OURS, {"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRw"}),
+    (PARAMS, {"login": "sato", "keys": ["name", "age"], "author": "Sato", "forgot_password": "yes"}),
+    (PARAMS, ["gpt-4o-mini-2024-07-18", "ft:gpt-4o-2024-08-06:acme:support:9xKq2LmZ", "o3-mini", "gpt-oss-120b"]),
+    (PARAMS, ["claude-3-5-sonnet-20241022", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-opus-4@20250514"]),
+    (PARAMS, ["models/gemini-2.5-flash-preview-05-20", "projects/shop-123456/locations/asia-northeast1/models/gemma3"]),
+    (PARAMS, ["meta-llama/Llama-4-Maverick-17B-128E-Instruct-FP8", "llama3.1:8b-instruct-q4_K_M", "grok-4-0709"]),
+    (PARAMS, ["mistralai/Mixtral-8x22B-Instruct-v0.1", "Qwen/Qwen3-235B-A22B-Instruct-2507", "command-r7b-12-2024"]),
+    (PARAMS, ["deepseek-ai/DeepSeek-R1-0528", "amazon.nova-pro-v1:0", "accounts/fireworks/models/llama-v3p1-405b"]),
+    (PARAMS, ["sentence-transformers/all-MiniLM-L6-v2", "HuggingFaceTB/SmolLM2-135M", "elyza/Llama-3-ELYZA-JP-8B"]),
+    (PARAMS, ["/srv/evals/2024Q3/goldenAnswersV2.jsonl", r"C:\Users\sato\Documents\評価\run_20240105T093000Z.csv"]),
+    (PARAMS, ["https://shop-jp.openai.azure.com/openai/deployments/gpt4o?api-version=2024-08-01-preview"]),
+    (
+        PARAMS,
+        ["s3://acme-evals-ap-northeast-1/v2/part-00017.parquet", "https://ja.wikipedia.org/wiki/%E6%97%A5%E6%9C%AC"],
+    ),
+    (PARAMS, [r"^[A-Za-z0-9+/]{20,}={0,2}$", r"\d{3}-\d{4}", r"(?i)\b(?:refund|return)s?\b", "[0-9a-fA-F]{8}"]),
+    (
+        PARAMS,
+        "返品は商品到着後14日以内に、注文番号ＡＢ１２３４５６７８９０ＣＤを添えてiPhone15ProMaxの窓口へご連絡ください。",
+    ),
+    (PARAMS, ["B08N5WRWNW", "WH-1000XM5", "UN55TU7000FXZA", "MQ9G3LL/A", "4901234567894", "978-4-06-519981-4"]),
+    (PARAMS, ["1Z999AA10123456784", "1HGCM82633A004352", "DE89370400440532013000", "ORD-2024-000123456789"]),
+    (
+        PARAMS,
+        ["getHTTPResponseCode2xx", "XMLHttpRequestV2", "parseISO8601DateTimeUTC", "utf8ToBase64Url", "MAX_RETRIES"],
+    ),
+    (
+        PARAMS,
+        ["internationalization", "ContextualRelevancyMetric", "test_refund_within_14_days", "sha256WithRSAEncryption"],
+    ),
+    (PARAMS, [["grade", "--key", "answer", "--max-tokens", "64"], "Does it explain the --password option?"]),
     (DATA, {"prior_authorization": "PA-2024-0012", "author_credentials": "MD, PhD", "favourite_cookie": "oat"}),
     (DATA, {"token": "お茶", "idempotency_key": "7fK2q9Zx41aB3c"}),
     (DATA, 'connect(host="db", password=password)\npassword=input()'),
@@ -97,7 +145,9 @@ CONVERTERS = {
     TEXT: lambda value: case_to_json(value, Secrets(), TEXT),
     DATA: lambda value: case_to_json(value, Secrets()),
     OURS: lambda value: to_json(value, Secrets()),
+    PARAMS: lambda value: params_to_json({"given": value}, Secrets(), PARAMS)["given"],
 }
+as_a_param = CONVERTERS[PARAMS]
 
 
 @pytest.mark.parametrize(("least", "value"), MUST_GO)
@@ -146,3 +196,46 @@ def test_a_secret_among_the_params_is_masked_in_the_others():
         "url": "db/***",
         "password": "***",
     }
+
+
+def test_no_model_in_the_price_list_has_a_random_name():
+    names = [model.id for provider in providers for model in provider.models]
+    assert len(names) > 500 and [name for name in names if as_a_param(name) != name] == []
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "length"),
+    [
+        (string.ascii_letters + string.digits, 24),
+        (string.ascii_letters + string.digits + "+/", 40),
+        (string.ascii_letters + string.digits + "-_", 43),
+        (string.ascii_lowercase + string.digits, 32),
+        (string.ascii_uppercase + "234567", 32),
+        ("0123456789abcdef", 32),
+    ],
+)
+def test_nearly_every_generated_key_is_masked_among_the_params(alphabet, length):
+    dice = random.Random(0)
+    keys = ["".join(dice.choices(alphabet, k=length)) for _ in range(500)]
+    assert sum("***" in as_a_param(key) for key in keys) >= 490
+
+
+def test_a_long_token_has_a_hash_that_keeps_namesakes_apart():
+    tokens = [TOKEN, f"{TOKEN}2", "0f3a9c7e-55d1-4b6e-9a70-3c1e2b7d8f00", "9d6c9e5f31e394690f2d0b913703c898"]
+    shown = [as_a_param(f"https://hooks.example/services/{token}/send") for token in tokens]
+    assert all(re.fullmatch(r"https://hooks\.example/services/\*{3}[0-9a-f]{6}/send", each) for each in shown)
+    assert (len(set(shown)), as_a_param(TOKEN)) == (4, "***582cdd")
+
+
+@pytest.mark.parametrize(
+    "value", ["Tr0ub4dor3Xq9", base64.b64encode(b"administrator:hunter2").decode(), {"password": TOKEN}], ids=str
+)
+def test_what_may_be_a_password_has_no_hash_to_check_guesses_against(value):
+    assert as_a_param(value) in ("***", {"password": "***"})
+
+
+def test_a_random_param_is_masked_in_a_message_but_not_in_the_cases_text():
+    secrets = Secrets()
+    shown = params_to_json({"hook": f"https://hooks.example/{TOKEN}"}, secrets, PARAMS)["hook"]
+    assert secrets.mask_message(f"404 for https://hooks.example/{TOKEN}") == f"404 for {shown}"
+    assert case_to_json(f"Your code is {TOKEN}", secrets, TEXT) == f"Your code is {TOKEN}"

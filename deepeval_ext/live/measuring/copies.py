@@ -1,7 +1,7 @@
 """Copying metrics within a batch, which reads each of its own metrics once."""
 
 from deepeval_ext.live.context import Batch, current_batch
-from deepeval_ext.metrics.configuration import RUN_MODES, Configuration
+from deepeval_ext.metrics.configuration import Configuration
 from deepeval_ext.metrics.copier import Copier
 from deepeval_ext.metrics.record import configuration_of, record_of
 from deepeval_ext.stock import AnyMetric
@@ -24,7 +24,4 @@ def copier_of(metric: AnyMetric, batch: Batch | None = None) -> Copier:
 
 def configuration_behind(metric: AnyMetric) -> Configuration:
     """What `metric` measures with. The copies that are still as they were built share their original's."""
-    record = record_of(metric)
-    if record.origin and record.edited - RUN_MODES <= record.origin.edited:
-        return record.origin
-    return copier_of(metric).configuration
+    return record_of(metric).origin or copier_of(metric).configuration

@@ -14,8 +14,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from deepeval_ext.live.measuring import measurement
-from deepeval_ext.metrics.building import initialise, under_construction
+from deepeval_ext.metrics.constructor import Arguments
+from deepeval_ext.metrics.copier import being_copied
 from deepeval_ext.metrics.objects import is_metric, metric_bases
+from deepeval_ext.metrics.record import Record
 from deepeval_ext.patching import Symbol
 from deepeval_ext.stock import Args, Kwargs
 
@@ -25,19 +27,15 @@ BASES = (
     Symbol("BaseMultimodalMetric", "metrics", until="2.9.7"),
 )
 METHODS = (Symbol("BaseMetric.measure", "metrics"), Symbol("BaseMetric.a_measure", "metrics"))
-_HANDLERS: dict[str, Callable[..., Any]] = {
-    "__init__": initialise,
-    "measure": measurement.measure,
-    "a_measure": measurement.a_measure,
-}
 _MARK = "_deepeval_ext_wraps"
 _lock = threading.RLock()
 _wrapped: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
 _watched: set[type] = set()
+_under_construction: set[int] = set()
 
 
 def instrument(cls: type) -> None:
-    for name in _HANDLERS:
+    for name in ("__init__", "measure", "a_measure"):
         function = getattr(cls, name, None)
         if not isinstance(function, FunctionType) or _is_ours(function) or hasattr(function, "mock"):
             continue  # an autospecced mock is a function too, and counts its calls on itself
@@ -86,9 +84,24 @@ def _call(
     name: str, function: Callable[..., Any], self: Any, args: Args, kwargs: Kwargs, is_async: bool = False
 ) -> Any:
     __tracebackhide__ = True
-    if not is_metric(self) or id(self) in under_construction:
+    if not is_metric(self) or id(self) in _under_construction:
         return function(self, *args, **kwargs)
-    return _HANDLERS["a_measure" if is_async else name](function, self, args, kwargs)
+    handler = _initialise if name == "__init__" else measurement.a_measure if is_async else measurement.measure
+    return handler(function, self, args, kwargs)
+
+
+def _initialise(init: Callable[..., Any], metric: Any, args: Args, kwargs: Kwargs) -> None:
+    __tracebackhide__ = True
+    is_copy = vars(being_copied).pop("cls", None) is type(metric)
+    arguments = None if is_copy else Arguments(type(metric), args, kwargs)
+    _under_construction.add(id(metric))
+    try:
+        init(metric, *args, **kwargs)
+    finally:
+        _under_construction.discard(id(metric))
+    if arguments:
+        arguments.note_those_kept(metric)
+        Record(metric, arguments)
 
 
 def _watch_construction(base: type) -> None:

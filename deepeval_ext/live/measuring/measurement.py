@@ -47,11 +47,11 @@ def on_the_users_objects(batch: Batch) -> Iterator[None]:
     """A sync run makes no copies, so for as long as it lasts, what changes in its metrics is no edit."""
     with ExitStack() as held:
         with _claiming:
-            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).is_held]
+            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).users]
             for metric in batch.metrics or ():
                 copier_of(metric, batch)
-                record_of(metric).hold(metric)
-                held.callback(record_of(metric).release, metric)
+                record_of(metric).begin_use(metric)
+                held.callback(record_of(metric).end_use, metric)
         yield
 
 
@@ -71,7 +71,7 @@ def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs:
     if case := context.current_case():
         if any(other.case and other.case.abandoned_for for other in record.running):
             return _measure_on_a_copy(case, metric, args, kwargs, show_results=True)
-        is_anothers = record.is_held and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
+        is_anothers = record.users and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
         if is_anothers and _is_among(metric, case.batch.metrics):
             return _measure_on_a_copy(case, metric, args, kwargs, show_results=False)
     with _measuring(Measurement(metric, args[0] if args else kwargs.get("test_case")), record) as is_cached:
@@ -131,9 +131,9 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
     if reports_to:
         users_metric = reports_to.state(_StandIns).get(id(metric), metric)
         reports_to.state(CaseProgress).unreported[id(users_metric)] = measurement
-    record.is_shared |= bool(record.running)
-    record.hold(metric)
-    if not record.running and (reports_to or not record.is_shared):
+    record.has_overlapped |= bool(record.running)
+    record.begin_use(metric)
+    if not record.running and (reports_to or not record.has_overlapped):
         record.clear_results(metric)
     before, started_at = attributes(metric), time.monotonic()
     record.running.append(measurement)
@@ -161,7 +161,7 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
                 raise Abandoned
             _finish(measurement, record, reports_to, before)
         finally:
-            record.release(metric)
+            record.end_use(metric)
 
 
 def _finish(measurement: Measurement, record: Record, case: LiveCase | None, before: dict[str, Any]) -> None:

@@ -86,7 +86,7 @@ def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -
         if progress.is_listing_a_span:
             return NOT_MEASURED
         # A score may also come from a request that DeepEval batched.
-        is_untouched = metric.score is None or (progress.was_cut_short and record_of(metric).has_no_score_yet(metric))
+        is_untouched = metric.score is None or (progress.was_cut_short and _has_no_score_yet(metric))
         return metric.error or NOT_MEASURED if metric.error is not None or is_untouched else None
     if measurement.is_finished and measurement.error is None:
         return measurement.metric.error
@@ -94,6 +94,12 @@ def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -
     cause = measurement.error or case.abandoned_for
     described = f"{type(cause).__name__}: {cause}".removesuffix(": ") if cause else "Stopped while measuring."
     return (measurement.is_finished and metric.error) or described
+
+
+def _has_no_score_yet(metric: AnyMetric) -> bool:
+    """Whether its score is still the one that it was built with, or that of a thread that was left behind."""
+    record = record_of(metric)
+    return bool(record.running) or metric.score is record.configured.get("score", getattr(type(metric), "score", None))
 
 
 def was_skipped(measurement: Measurement) -> bool:

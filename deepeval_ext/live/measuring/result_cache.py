@@ -16,11 +16,13 @@ from deepeval_ext.live.measuring.cache_mode import cache_mode
 from deepeval_ext.live.measuring.copies import configuration_behind
 from deepeval_ext.live.measuring.extra import METRIC_DATA
 from deepeval_ext.live.runs import lifecycle
-from deepeval_ext.metrics.configuration import RUN_MODES
-from deepeval_ext.metrics.findings import params_of
-from deepeval_ext.metrics.objects import attributes, put
+from deepeval_ext.metrics.configuration import RUN_MODES, Configuration
+from deepeval_ext.metrics.findings import describe_metric
+from deepeval_ext.metrics.objects import CONTAINERS, attributes, is_users_class, put
 from deepeval_ext.notices import tell_once
 from deepeval_ext.patching import applied
+from deepeval_ext.results.credentials import Strictness
+from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json
 from deepeval_ext.results.writer import encode
 from deepeval_ext.stock import ORIGIN, MetricData
@@ -48,7 +50,7 @@ def load(measurement: Measurement, case: LiveCase) -> bool:
     metric = measurement.metric
     if not isinstance(getattr(metric, "cache_key", None), str | int) or not (mode := cache_mode(case.batch)).reads:
         return False
-    store, key = lifecycle.current_account().store, _key(measurement, case)
+    store, key = lifecycle.current_account().store, _key(measurement)
     if not (store and key and (entry := store.get(key))):
         log.debug("%s missed the cache: nothing is stored for %s", type(metric).__name__, key)
         measurement.state(CacheEntry).key_to_write = key if mode.writes else None
@@ -89,16 +91,13 @@ def _as_stored(result: Any) -> bytes:
     return encode(result.model_dump(by_alias=True, exclude_none=True, warnings=False))
 
 
-def _key(measurement: Measurement, case: LiveCase) -> str | None:
+def _key(measurement: Measurement) -> str | None:
     """None for a case that holds something that cannot be pickled."""
     metric, test_case = measurement.metric, measurement.test_case
     fields = attributes(test_case) | (getattr(test_case, "__pydantic_private__", None) or {})
-    configuration = configuration_behind(metric)
-    edited = sorted(configuration.edited - RUN_MODES)  # an attribute that is no argument is not among the params
     parts = [
         [type(metric).__module__, type(metric).__qualname__, metric.cache_key, metric.threshold],  # type: ignore[attr-defined]
-        params_of(configuration, case.secrets),
-        params_to_json({name: configuration.settings.get(name) for name in edited}, case.secrets),
+        *_settings(configuration_behind(metric)),
         applied(),  # some patches change scores
         {name: value for name, value in fields.items() if name not in _NOT_PART_OF_THE_CASE},
         test_case._get_images_mapping() if getattr(test_case, "multimodal", False) else None,
@@ -109,6 +108,24 @@ def _key(measurement: Measurement, case: LiveCase) -> str | None:
         pickler.dump(parts)
         return f"result {hashlib.sha256(data.getvalue()).hexdigest()}"
     return None
+
+
+def _settings(configuration: Configuration) -> list[dict[str, Any]]:
+    """A metric's arguments and edits. Less is masked than in `params`, where two values may look the same."""
+    edits = {name: configuration.settings.get(name) for name in sorted(configuration.edited - RUN_MODES)}
+    # A list that the user passed is shown in `params` as it was then, but the metric reads it as it is now.
+    shared = {
+        n: v for n, v in configuration.settings.items() if id(v) in configuration.shared_ids and type(v) in CONTAINERS
+    }
+    return [
+        params_to_json(configuration.given_or_edited(), Secrets(), Strictness.DATA, describe_metric),
+        params_to_json(shared, Secrets(), Strictness.DATA, describe_metric),
+        params_to_json(edits, Secrets(), Strictness.DATA, _describe_edit),
+    ]
+
+
+def _describe_edit(value: Any) -> Any:
+    return describe_metric(value) or (attributes(value) if is_users_class(type(value)) else None)
 
 
 class _KeyPickler(pickle.Pickler):

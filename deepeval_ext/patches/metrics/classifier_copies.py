@@ -13,7 +13,7 @@ from deepeval_ext.patching import Call, Patch, Seam
 def _copy(call: Call) -> Any:
     classifier = call.instance
     signature = signature_of(type(classifier))
-    if signature.named.keys() <= vars(classifier).keys() and not (signature.star or signature.takes_any_keyword):
+    if signature.has_only_named and signature.defaults.keys() <= vars(classifier).keys():
         return call.proceed()
     duplicate = copier_of(classifier).copy()
     vars(duplicate).pop("label", None)  # a result, which metrics do not have

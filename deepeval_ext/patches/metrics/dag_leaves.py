@@ -17,7 +17,7 @@ _AUDIO_JUDGE = ("_audio_model", "_using_native_audio_model")
 def _copy_the_leaf(call: Call) -> Any:
     node = call.instance
     rebuilt = call.proceed()
-    if record_of(rebuilt).origin:  # DeepEval made a proper copy
+    if record_of(rebuilt).is_copy:  # DeepEval made a proper copy
         return rebuilt
     leaf = copier_of(node.child).copy()
     has_one_judge = getattr(leaf, "_audio_model", None) is leaf.model

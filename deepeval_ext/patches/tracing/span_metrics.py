@@ -18,7 +18,7 @@ def _with_own_metrics(kind: str, call: Call) -> Any:
     if holder.metrics and all(map(is_metric, holder.metrics)):
         # DeepEval has copied those that were given to `evals_iterator`, and goes on to read those copies.
         holder.metrics = [
-            metric if kind == "trace" and record_of(metric).origin else _COPY_METRICS.value([metric])[0]
+            metric if kind == "trace" and record_of(metric).is_copy else _COPY_METRICS.value([metric])[0]
             for metric in holder.metrics
         ]
     return call.proceed()
