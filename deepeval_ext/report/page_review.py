@@ -11,7 +11,7 @@ from deepeval_ext.report.page_overview import Report, heading
 from deepeval_ext.report.page_rows import step_fields, text_fields
 from deepeval_ext.results.identity import MetricKey
 from deepeval_ext.results.questions import question_of
-from deepeval_ext.results.result_ids import fields_given_on_request
+from deepeval_ext.results.result_ids import fields_given_on_request, reads_the_trace
 from deepeval_ext.text import FORMULA
 
 Data = dict[str, Any]
@@ -52,6 +52,7 @@ def _item(key: MetricKey, judged: JudgedResult) -> Data:
         "asks": question_of(result) | {name: value for name, value in given.items() if value is not None},
         "case": {name: value for name, value in text_fields(case).items() if name in shown},
         "trace": [step_fields(*step) for step in case.trace.tree()] if case.trace else [],
+        "reads_trace": reads_the_trace(result),
         "span": span and step_fields(span),
         "cells": [spreadsheet.cell(text) for text in texts],
     }

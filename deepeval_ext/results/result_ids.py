@@ -107,7 +107,7 @@ def _more_of_the_case(case: SavedCase) -> list[tuple[str, Any]]:
 
 def _more_for_the_result(case: SavedCase, span: Span | None, result: MetricResult) -> list[tuple[str, Any]]:
     more = _more_of_the_step(span) if span else []
-    if case.trace and (result.name in _READ_THE_TRACE or (result.extra or {}).get("readsTrace") is True):
+    if case.trace and reads_the_trace(result):
         steps = case.trace.tree(span)
         more += [(f"{depth} {s.name}", [s.input, s.output, s.error, _more_of_the_step(s)]) for s, depth in steps]
     if case.metadata or case.tags:
@@ -123,6 +123,10 @@ def _more_of_the_step(span: Span) -> list[tuple[str, Any]]:
         tools_called=_calls(span.tools_called),
         expected_tools=_calls(span.expected_tools),
     )
+
+
+def reads_the_trace(result: MetricResult) -> bool:
+    return result.name in _READ_THE_TRACE or (result.extra or {}).get("readsTrace") is True
 
 
 def fields_given_on_request(result: MetricResult) -> list[str]:

@@ -110,8 +110,8 @@ def _edits(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
             yield Change("threshold", title, [f"{t:g}" for t in was.thresholds], [f"{t:g}" for t in now.thresholds])
         asked, asks = before.questions[title], after.questions[title]
         for param in sorted(asked.keys() | asks.keys() if is_recorded_alike else asked.keys() & asks.keys()):
-            values = asked.get(param, {None}), asks.get(param, {None})
-            gone, came = sorted(values[0] - values[1], key=str), sorted(values[1] - values[0], key=str)
+            had, has = asked.get(param, {None}), asks.get(param, {None})
+            gone, came = had - has, has - had
             # A param may differ from case to case, so a value that only came or went may have done so with its case.
             if (gone and came) or ((gone or came) and before.cases == after.cases):
-                yield Change("param", f"{title} · {param}", gone or [None], came or [None])
+                yield Change("param", f"{title} · {param}", sorted(gone or had, key=str), sorted(came or has, key=str))

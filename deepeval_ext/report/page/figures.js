@@ -99,7 +99,7 @@ function plainTable([{ whole, metrics: byMetric }], metrics, view) {
 /** One group's figures for one metric or, with none, for its cases as a whole. */
 function groupCell({ group, whole, metrics }, metric, view) {
   const totals = metric ? metrics.get(metric.title) : whole;
-  if (!totals?.cases) return NOTHING;
+  if (!totals?.cases) return h("span.nothing", null, NOTHING);
   const about = [
     t("count.cases", { n: totals.cases }),
     totals.mean != null && t("mean", { value: figure(totals.mean) }),

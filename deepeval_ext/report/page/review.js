@@ -73,17 +73,17 @@ function question({ metric, step, asks }) {
 }
 
 function itemCard(item) {
-  const { case: testCase, span, trace } = item;
+  const { case: testCase, span, trace, reads_trace: readsTrace } = item;
   const whole = () => [
     caseTexts(testCase),
     field(t("tags"), testCase.tags),
     !isEmpty(testCase.turns) && conversationBlock({ case: testCase, results: [] }, true),
-    trace.length > 0 && traceBlock(trace, []),
+    trace.length > 0 && traceBlock(trace, [], readsTrace),
   ];
   const ofStep = () => [
     h("div.columns", null, stepSides(span)),
     field(t("other_fields"), span.other),
-    fold("more", t("review.whole_case"), () => h("div.block", null, whole())),
+    fold("more", t("review.whole_case"), () => h("div.block", null, whole()), readsTrace),
   ];
   return h("div.card", { id: "item" }, question(item), h("div.padded.block.ruled", null, span ? ofStep() : whole()));
 }

@@ -12,7 +12,7 @@ function hasTies(spans) {
 const stepSides = (span) =>
   fieldsOf({ ...span, actual_output: span.output }, "input", "actual_output", "expected_output", ...MATERIAL);
 
-function traceBlock(spans, results) {
+function traceBlock(spans, results, isOpen = false) {
   const timed = spans.filter((span) => instant(span.end_time) >= instant(span.start_time));
   const start = Math.min(...timed.map((span) => instant(span.start_time)));
   const length = Math.max(...timed.map((span) => instant(span.end_time))) - start || 1;
@@ -36,15 +36,12 @@ function traceBlock(spans, results) {
         h("span.muted.small", null, duration((to - from) / 1000)),
       ],
     ];
-    return fold("step", summary, () =>
-      h(
-        "div.inside",
-        null,
-        span.error ? problem(span.error) : null,
-        h("div.columns", null, stepSides(span)),
-        otherFields(span.other),
-      ),
-    );
+    const inside = () => [
+      span.error ? problem(span.error) : null,
+      h("div.columns", null, stepSides(span)),
+      otherFields(span.other),
+    ];
+    return fold("step", summary, () => h("div.inside", null, inside()), isOpen);
   };
   return block(
     t("trace"),
