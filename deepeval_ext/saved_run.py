@@ -2,13 +2,13 @@
 
 import io
 import os
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from deepeval_ext.analysis.summaries.groups import name_runs
 from deepeval_ext.analysis.summaries.variants import group_runs
-from deepeval_ext.report import files, html, notebook
-from deepeval_ext.report.document import Document
+from deepeval_ext.report import files, html
 from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.wording import summary
 from deepeval_ext.report.words import Words
@@ -47,18 +47,15 @@ class Run(SavedRun):
 
         from deepeval_ext.report.terminal import print_document
 
-        text = io.StringIO()
-        print_document(self._summary(), Words(), Console(file=text, force_terminal=False, force_jupyter=False))
+        runs, text = name_runs({self._source: self}), io.StringIO()
+        document = summary.document(group_runs(dict.fromkeys(runs, group_repeats(self))), runs, Words())
+        print_document(document, Words(), Console(file=text, force_terminal=False, force_jupyter=False))
         return text.getvalue().rstrip()
 
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
-        return notebook.fragment(self._summary(), Words())
-
-    def _summary(self) -> Document:
-        runs = name_runs({self._source: self})
-        return summary.document(group_runs(dict.fromkeys(runs, group_repeats(self))), runs, Words())
+        return f'<pre style="white-space: pre; overflow-x: auto">{escape(repr(self))}</pre>'
 
     @property
     def _source(self) -> Path:

@@ -6,7 +6,7 @@ from run_builders import cli, review_data
 from deepeval_ext import load_run
 
 SUITE = """
-    import json, pytest
+    import builtin_metrics, pytest
     import deepeval_ext
     from deepeval import assert_test
     from deepeval.test_case import ConversationalTestCase, MCPServer, MCPToolCall, Turn
@@ -34,6 +34,9 @@ SUITE = """
     def test_skips_itself():
         pytest.skip()
 
+    def test_dag():
+        assert_test(builtin_metrics.single_turn(), [builtin_metrics.build("DAGMetric", Scripted(), threshold=0)])
+
     def test_mcp():
         turn = Turn(role="assistant", content="Found.")
         turn.mcp_tools_called = [MCPToolCall(name="look", args={"password": "hunter22"}, result="14 days")]
@@ -53,10 +56,11 @@ def test_a_run_has_where_tests_failed_which_were_skipped_and_what_a_judge_was_gi
     cli("merge", file, "-o", "merged.json")
     assert all("3 tests were skipped" in cli("summary", each).out for each in (file, "merged.json"))
 
-    [item] = review_data(file, "--review", 2)["items"]
+    dag, item = review_data(file, "--review", 2)["items"]
+    assert dag["asks"]["dag_questions"] == ["List the facts.", "Which topic?", "Polite?"]
     assert item["case"]["mcp"]["mcp_servers"][0]["server_name"] == "shop"
     assert item["case"]["turns"][0]["mcp"] == {
         "mcp_tools_called": [{"name": "look", "args": {"password": "***"}, "result": "14 days"}]
     }
-    extra = run.cases[0].own_results[0].extra
+    extra = run.cases[1].own_results[0].extra
     assert extra["readsTrace"] and "question" not in extra

@@ -1,4 +1,4 @@
-"""What a command has to say, before it is laid out for a terminal, for Markdown or for a notebook.
+"""What a command has to say, before it is laid out for a terminal or for Markdown.
 
 Its strings are ready to show: users' text in them has been through `Words.quote`.
 """
@@ -12,7 +12,6 @@ from deepeval_ext.report.words import Words
 T = TypeVar("T")
 Tone = Literal["", "strong", "good", "bad", "open", "quiet"]
 MOST_ITEMS = 25
-MOST_ROWS = 300
 
 
 class Cell(NamedTuple):
@@ -37,7 +36,6 @@ class Items:
 
 
 Block = Cell | Table | Items
-Rows = TypeVar("Rows", Table, Items)
 
 
 @dataclass(frozen=True)
@@ -46,20 +44,12 @@ class Document:
     reasons: Items = field(default_factory=lambda: Items("", []))
     blocks: Sequence[Block] = ()
 
-    def shortened(self, most: int) -> "Document":
-        """With at most so many rows in each list and table."""
-        blocks = [_cut_block(block, most) for block in self.blocks]
-        return Document(self.headline, _cut(self.reasons, most), blocks)
 
-
-def _cut_block(block: Block, most: int) -> Block:
-    if isinstance(block, Table):
-        return _cut(block, most)
-    return _cut(block, most) if isinstance(block, Items) else block
-
-
-def _cut(block: Rows, most: int) -> Rows:
-    return replace(block, rows=block.rows[:most], left_out=block.left_out + max(0, len(block.rows) - most))
+def shortened(block: Block, most: int) -> Block:
+    """With at most so many rows."""
+    if isinstance(block, Cell) or len(block.rows) <= most:
+        return block
+    return replace(block, rows=block.rows[:most], left_out=block.left_out + len(block.rows) - most)  # type: ignore[arg-type]
 
 
 def listing(heading: str, items: Sequence[T], describe: Callable[[T], str], words: Words) -> list[Items]:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from deepeval_ext.report import figures
-from deepeval_ext.report.document import MOST_ROWS, Block, Cell, Document, Table
+from deepeval_ext.report.document import Block, Cell, Document, Table, shortened
 from deepeval_ext.report.wording import runs
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.text import printable
 
 LONGEST_COMMENT = 65_536  # on GitHub
+_MOST_ROWS = 300
 _ROOM_FOR_MORE = 2_000  # such as a link, or the marker by which a bot finds its comment again
 _RESULT_COLUMNS = ["name", "input", "actual_output", "label", "step", "status", "score", "threshold"]
 _RESULT_COLUMNS += ["reason", "error", "params", "extra", "id"]
@@ -24,19 +25,19 @@ def markdown_words(language: str) -> Words:
 
 def comment(document: Document, words: Words) -> str:
     """The document, with its lists and tables cut as far as it takes to fit a comment."""
-    most = MOST_ROWS
+    most = _MOST_ROWS
     while True:
-        text = "\n\n".join(_paragraphs(document.shortened(most), words)) + "\n"
+        text = "\n\n".join(_paragraphs(document, most, words)) + "\n"
         if len(text.encode("utf-16-le")) // 2 <= LONGEST_COMMENT - _ROOM_FOR_MORE or not most:
             return text
         most = most * 2 // 3
 
 
-def _paragraphs(document: Document, words: Words) -> Iterator[str]:
+def _paragraphs(document: Document, most_rows: int, words: Words) -> Iterator[str]:
     if document.headline:
         yield f"## {document.headline.text}"
     for block in (document.reasons, *document.blocks):
-        yield from filter(None, _block(block, words))
+        yield from filter(None, _block(shortened(block, most_rows), words))
 
 
 def _block(block: Block, words: Words) -> Iterator[str]:
@@ -60,7 +61,8 @@ def _inline(cell: Cell) -> str:
 
 def result_lines(run: SavedRun, words: Words) -> Iterator[str]:
     """The table of `export`. What has no row in it, and would make it look better than the run, comes first."""
-    for block in runs.errors_and_interruptions({"": run}, words):
+    blocks: list[Block] = [*map(Cell, runs.gaps([run], words)), *runs.errors("", run, words)]
+    for block in blocks:
         yield from (f"{paragraph}\n" for paragraph in _block(block, words) if paragraph)
     yield from _heading_rows([words(f"column.{key}") for key in _RESULT_COLUMNS])
     for record in run.records():

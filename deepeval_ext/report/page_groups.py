@@ -35,7 +35,8 @@ def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
         return {
             "name": {language: named[group] for language, named in names.items()},
             "cases": [[rows[id(repeat)] for repeat in case.repeats] for case in group.cases],
-            "variant": variant and {"against": groups[variant.against], **_variant(variant)},
+            "against": variant and groups[variant.against],
+            "tests": [_tests(variant, metric) for metric in variant.tests] if variant else [],
         }
 
     def texts(words: Words) -> Data:
@@ -54,12 +55,9 @@ def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
     }
 
 
-def _variant(variant: Variant) -> Data:
-    def tests(metric: MetricKey) -> Data:
-        return {
-            "metric": metric.title,
-            "standing": variant.standing_in(metric).replace(" ", "_"),
-            "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
-        }
-
-    return {"tests": [tests(metric) for metric in variant.tests]}
+def _tests(variant: Variant, metric: MetricKey) -> Data:
+    return {
+        "metric": metric.title,
+        "standing": variant.standing_in(metric).replace(" ", "_"),
+        "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
+    }

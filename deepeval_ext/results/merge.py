@@ -15,11 +15,10 @@ from deepeval_ext.results.finishing import unfinished_parts, with_new_results
 from deepeval_ext.results.identity import is_retry, origin_id, retry_keys
 from deepeval_ext.results.node_ids import with_parents
 from deepeval_ext.results.reader import time_saved
-from deepeval_ext.results.run import SavedRun, Selection
+from deepeval_ext.results.run import CASE_LISTS, SavedRun, Selection
 
-_CASE_LISTS = {"test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases"}
-_TOTALS = {"failed_tests", "metrics_scores", "traceMetricsScores", "test_passed", "test_failed", "evaluation_cost"}
-_TOTALS |= {"skipped_tests"}
+_NOT_CARRIED_OVER = {*CASE_LISTS, "failed_tests", "skipped_tests", "metrics_scores", "traceMetricsScores"}
+_NOT_CARRIED_OVER |= {"test_passed", "test_failed", "evaluation_cost", "result_id_version", "info"}
 _State = Literal["counted", "unstarted", "superseded", "dropped"]
 Replacement = Literal["retried", "crashed", "judged_again", "copied"]
 
@@ -168,9 +167,7 @@ def _refuse_mixed_commits(files: Mapping[Path, SavedRun]) -> None:
 def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
     kept = [shard for shard in shards if not shard.is_replaced]
     shared = _agreed([shard.hyperparameters for shard in kept], in_all=True)
-    own_fields = (
-        _CASE_LISTS | _TOTALS | {"schema_version", "info", "hyperparameters", "run_duration", "cost_outside_cases"}
-    )
+    own_fields = _NOT_CARRIED_OVER | {"schema_version", "hyperparameters", "run_duration", "cost_outside_cases"}
     fields = {
         "run": _info(kept, given),
         "runDuration": sum(shard.run.run_duration or 0 for shard in kept),
@@ -212,8 +209,7 @@ def _info(shards: list[_Shard], given: list[SavedRun]) -> dict[str, Any]:
         **{key: value for key, value in known.items() if value},
         "versions": _agreed([info.versions or {} for info in infos]),
         "mergedFrom": [
-            {"run": run.info.as_written() | _times(run), **run.as_written(_CASE_LISTS | _TOTALS | {"info"})}
-            for run in given
+            {"run": run.info.as_written() | _times(run), **run.as_written(_NOT_CARRIED_OVER)} for run in given
         ],
     }
 

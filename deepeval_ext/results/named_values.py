@@ -29,16 +29,6 @@ def hyperparameters_of(run: SavedRun) -> ValuesByName:
     return values_of(as_named_values(table) for table, _ in groupby(tables))
 
 
-def varying(sets: Iterable[NamedValues]) -> list[str]:
-    """The names that do not have one value throughout."""
-    return [name for name, values in values_of(sets).items() if len(values) > 1]
-
-
-def narrowed(named: NamedValues, names: Iterable[str]) -> NamedValues:
-    table = dict(named)
-    return tuple((name, table[name]) for name in names if name in table)
-
-
 def differences(before: ValuesByName, after: ValuesByName) -> dict[str, tuple[list[str | None], list[str | None]]]:
     sides = {name: (before.get(name, [None]), after.get(name, [None])) for name in before | after}
     return {name: (old, new) for name, (old, new) in sides.items() if set(old) != set(new)}

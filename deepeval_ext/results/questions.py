@@ -37,16 +37,16 @@ def was_subject_in_version_1(param: str) -> bool:
 
 def subject_of(params: dict[str, Any], counts: Callable[[str], bool] = is_subject) -> dict[str, Any]:
     """The params that say what a metric looks for, and not who judges it, or how."""
+    return {name: _without_tuning(value, counts) for name, value in params.items() if counts(name)}
 
-    def without_tuning(value: Any) -> Any:
-        """A param may hold other metrics, which have judges of their own."""
-        if isinstance(value, list):
-            return list(map(without_tuning, value))
-        if isinstance(value, dict) and "metric" in value and isinstance(inner := value.get("params", {}), dict):
-            return value | {"params": subject_of(inner, counts)}
-        return value
 
-    return {name: without_tuning(value) for name, value in params.items() if counts(name)}
+def _without_tuning(value: Any, counts: Callable[[str], bool]) -> Any:
+    """A param may hold other metrics, which have judges of their own."""
+    if isinstance(value, list):
+        return [_without_tuning(item, counts) for item in value]
+    if isinstance(value, dict) and "metric" in value and isinstance(params := value.get("params", {}), dict):
+        return value | {"params": subject_of(params, counts)}
+    return value
 
 
 def question_of(result: MetricResult) -> dict[str, Any]:

@@ -110,9 +110,7 @@ def _more_for_the_result(case: SavedCase, span: Span | None, result: MetricResul
     if case.trace and reads_the_trace(result):
         steps = case.trace.tree(span)
         more += [(f"{depth} {s.name}", [s.input, s.output, s.error, _more_of_the_step(s)]) for s, depth in steps]
-    if case.metadata or case.tags:
-        more += _present(**{name: getattr(case, name) for name in fields_given_on_request(result)})
-    return more
+    return more + [(name, value) for name in fields_given_on_request(result) if (value := getattr(case, name))]
 
 
 def _more_of_the_step(span: Span) -> list[tuple[str, Any]]:
@@ -132,9 +130,9 @@ def reads_the_trace(result: MetricResult) -> bool:
 def fields_given_on_request(result: MetricResult) -> list[str]:
     """A judge sees a case's metadata and tags only if its prompt or its `evaluation_params` name them."""
     params = result.params
-    prompt, listed = params.get("prompt") or result.noted("question").get("prompt"), params.get("evaluation_params")
-    if not (prompt or listed):
+    if "prompt" not in params and "evaluation_params" not in params and "question" not in (result.extra or ()):
         return []
+    prompt, listed = params.get("prompt") or result.noted("question").get("prompt"), params.get("evaluation_params")
     return [name for name in ("metadata", "tags") if f"{name}}}" in str(prompt) or name in str(listed)]
 
 

@@ -11,6 +11,7 @@ from deepeval_ext.results.rows import flatten, records
 from deepeval_ext.results.saved_object import Moment, Number, SavedObject, Text
 
 SCHEMA_VERSION = 1
+CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases")
 
 
 class Git(SavedObject):

@@ -11,9 +11,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-from deepeval_ext.results.run import SavedRun
-
-_CASE_LISTS = ("test_cases", "conversational_test_cases", "superseded_test_cases", "unstarted_test_cases")
+from deepeval_ext.results.run import CASE_LISTS, SavedRun
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:
@@ -61,8 +59,8 @@ def _draft(run: SavedRun, folder: Path) -> Iterator[Path]:
 
 def _pieces(run: SavedRun) -> Iterator[bytes]:
     """The run's own keys, then its cases one at a time, so that the file is never in memory whole."""
-    yield encode(run.as_written(without=set(_CASE_LISTS)), indent=2).removesuffix(b"\n}")
-    for name in _CASE_LISTS:
+    yield encode(run.as_written(without=set(CASE_LISTS)), indent=2).removesuffix(b"\n}")
+    for name in CASE_LISTS:
         if name in run.model_fields_set:
             yield b",\n  %s: [" % encode(SavedRun.model_fields[name].alias)
             for position, case in enumerate(cases := getattr(run, name)):

@@ -93,7 +93,9 @@ def one_for_each_result(labels: Iterable[Label]) -> dict[str, Label]:
 
 def holds_labels(path: Path) -> bool:
     """Whether the file has the columns of one, whatever is written in them."""
-    with suppress(ValueError, OSError):
+    with suppress(ValueError, OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        if (header := file.readline()).startswith('"case",') and "human" not in _plain(header):
+            return False  # an export as it was written, which may be too large to read quickly
         return _names_columns(read_csv(path, _names_columns)[0])
     return False
 

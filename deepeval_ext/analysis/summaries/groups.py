@@ -8,7 +8,7 @@ from pathlib import Path
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.identity import RepeatedCase, pair_cases
 from deepeval_ext.results.matching import unpaired
-from deepeval_ext.results.named_values import NamedValues, narrowed, varying
+from deepeval_ext.results.named_values import NamedValues, values_of
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.saved_object import as_text
 
@@ -80,12 +80,12 @@ def _with_values(runs: CasesByRun, key: str | None) -> Iterator[tuple[str, Repea
 
 
 def _groups_of(value: str | None, parts: dict[NamedValues, dict[str, list[RepeatedCase]]]) -> Iterator[Group]:
-    names = varying(parts) if len(parts) > 1 else []
+    varying = [name for name, values in values_of(parts).items() if len(values) > 1]
     for hyperparameters, runs in parts.items():
         first, *others = runs.values()
         for cases in others:
             first = _as_repeats(first, cases)
-        yield Group(value, narrowed(hyperparameters, names), first, frozenset(runs))
+        yield Group(value, tuple(each for each in hyperparameters if each[0] in varying), first, frozenset(runs))
 
 
 def _values(case: SavedCase, kind: str, name: str) -> list[str | None]:

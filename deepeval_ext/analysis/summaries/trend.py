@@ -17,7 +17,7 @@ from deepeval_ext.analysis.summaries.totals import (
 from deepeval_ext.results.identity import group_repeats, is_subset, metric_key
 from deepeval_ext.results.named_values import NamedValues, ValuesByName, differences, hyperparameters_of
 from deepeval_ext.results.questions import question_of
-from deepeval_ext.results.run import SavedRun
+from deepeval_ext.results.run import CASE_LISTS, SavedRun
 from deepeval_ext.results.saved_object import as_text
 
 
@@ -62,7 +62,7 @@ def point_of(file: str, run: SavedRun) -> TrendPoint:
                 params[name].add(as_text(value))
     return TrendPoint(
         name=run.identifier or file,
-        run=SavedRun.model_construct(**{name: value for name, value in run if not name.endswith("test_cases")}),
+        run=SavedRun.model_construct(**{name: value for name, value in run if name not in CASE_LISTS}),
         verdict=verdict_of(run),
         cost=run.cost,
         cases=len(cases),

@@ -15,7 +15,7 @@ from deepeval_ext.patching.fields import set_field
 from deepeval_ext.results.case import SPAN_KINDS
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json, to_json
-from deepeval_ext.stock import AnyMetric, MetricData
+from deepeval_ext.stock import AnyMetric, MetricData, is_deepevals
 
 METRIC_DATA = Symbol("MetricData")
 
@@ -32,7 +32,8 @@ def fill_in(result: MetricData, metric: AnyMetric, measurement: Measurement | No
         findings = Findings(metric, {"evidence": evidence_of(metric, attributes(metric), failed=False)}, secrets)
     extra = {"params": clone(params)} if params else {}  # every copy has the same params
     extra |= findings.notes if findings else {}
-    if beyond_params := {name: value for name, value in extra.pop("question", {}).items() if name not in params}:
+    question = extra.pop("question", None) or _questions_of_a_dag(getattr(metric, "__dict__", {}).get("dag"))
+    if beyond_params := {name: value for name, value in question.items() if name not in params}:
         extra["question"] = params_to_json(beyond_params, secrets)
     if getattr(metric, "requires_trace", False) is True:
         extra["readsTrace"] = True
@@ -41,6 +42,16 @@ def fill_in(result: MetricData, metric: AnyMetric, measurement: Measurement | No
         if result.error is None and all(call.is_replayed for call in calls):
             extra["cached"] = True
     result.extra = (extra | findings.own if findings else extra) or None
+
+
+def _questions_of_a_dag(dag: Any) -> dict[str, Any]:
+    """Those of all its nodes, since which of them were asked would tell a reviewer the verdict."""
+    nodes = list(getattr(dag, "root_nodes", ())) if dag is not None and is_deepevals(type(dag)) else []
+    for node in nodes:
+        children = getattr(node, "children", None) or [getattr(node, "child", None)]
+        nodes += [child for child in children if child is not None and not any(child is each for each in nodes)]
+    texts = [getattr(node, "instructions", None) or getattr(node, "criteria", None) for node in nodes]
+    return {"dag_questions": list(filter(None, texts))} if nodes else {}
 
 
 def _judge(calls: list[JudgeCall], passed: bool, secrets: Secrets) -> dict[str, Any]:

@@ -11,7 +11,7 @@ function keyName(key) {
 }
 
 const areSideBySide = ({ groups }) =>
-  groups.length <= MOST_COLUMNS && groups.slice(1).every((group) => group.variant?.against === 0);
+  groups.length <= MOST_COLUMNS && groups.slice(1).every((group) => group.against === 0);
 
 /** `column` counts from 1, which is all the metrics together. */
 function weakestFirst(groupTotals, column) {
@@ -107,7 +107,7 @@ function groupCell({ group, whole, metrics }, metric, view) {
     ...appFigures(totals),
   ];
   const filters = { group: view.grouping.groups.indexOf(group) + 1, ...(metric && { metric: metric.title }) };
-  const tests = !view.isFiltered && metric && group.variant?.tests.find((each) => each.metric === metric.title);
+  const tests = !view.isFiltered && metric && group.tests.find((each) => each.metric === metric.title);
   return h(
     "div.cell",
     null,

@@ -1,11 +1,11 @@
 """Runs in words: what went wrong in them outside their metrics' verdicts, and the list of them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from deepeval_ext.analysis.summaries.totals import RunVerdict, count_cases, verdict_of
 from deepeval_ext.report import figures
-from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing
+from deepeval_ext.report.document import Block, Cell, Document, Items, Table, Tone, listing, shortened
 from deepeval_ext.report.wording import hyperparameters as hyperparameter_wording
 from deepeval_ext.report.words import Words
 from deepeval_ext.results.case import SavedCase
@@ -39,17 +39,9 @@ def headline(verdict: RunVerdict, words: Words) -> Cell:
     return Cell(words(f"verdict.{verdict}"), _TONES.get(verdict, "open"))
 
 
-def errors_and_interruptions(runs: Mapping[str, SavedRun], words: Words) -> list[Block]:
-    """Each run's interruption, failed tests and errored cases. A run's name may be empty, if it is the only one."""
-    blocks: list[Block] = []
-    for name, run in runs.items():
-        if run.info.status == "interrupted":
-            blocks.append(Cell(_named(name, words("interrupted"), words), "open"))
-        blocks += errors(name, run, words)
-    return blocks
-
-
 def errors(name: str, run: SavedRun, words: Words) -> list[Items]:
+    """Its failed tests, and its errored and unstarted cases. `name` may be empty, if it is the only run."""
+
     def describe(case: SavedCase) -> str:
         return _with_error(case_title(case), case.first_error, words)
 
@@ -97,7 +89,7 @@ def document(runs: Iterable[tuple[Path, SavedRun]], words: Words) -> Document:
         [[row[column] for column in columns] for row in rows],
         [columns.index(name) for name in ("passed", "failed", "errored", "failed_tests", "cost") if name in columns],
     )
-    return Document(None, blocks=[table, *Document(None, blocks=failures).shortened(_MOST_TESTS_OF_A_RUN).blocks])
+    return Document(None, blocks=[table, *(shortened(each, _MOST_TESTS_OF_A_RUN) for each in failures)])
 
 
 def _row(path: Path, run: SavedRun, words: Words) -> dict[str, Cell]:

@@ -38,17 +38,18 @@ def document(grouping: Grouping, runs: Mapping[str, SavedRun], words: Words) -> 
     if grouping.variants:
         blocks.append(Cell(legend(grouping, words), "quiet"))
     blocks += _disagreeing_repeats(names, words)
-    blocks += run_wording.errors_and_interruptions(
-        {words.quote(name) if len(runs) > 1 else "": r for name, r in runs.items()}, words
-    )
+    for name, run in runs.items():
+        blocks += run_wording.errors(words.quote(name) if len(runs) > 1 else "", run, words)
+        if run.info.status == "interrupted" and len(runs) > 1:
+            blocks.append(Cell(f"{words.quote(name)}: {words('interrupted')}", "open"))
+    gaps = run_wording.gaps(runs.values(), words)
     if grouping.variants:
-        return Document(Cell(words("variants")), Items("", standings(grouping, words)), blocks)
+        return Document(Cell(words("variants")), Items("", gaps + standings(grouping, words)), blocks)
     counts = Counter(case.status for run in runs.values() for case in run.cases)
     reasons = [words("cases_passed", passed=counts["passed"], n=counts.total())]
     if any(len(case.repeats) > 1 for group in grouping.groups for case in group.cases):
         reasons[0] += words("aside", text=words("each_repeat_counted"))
-    reasons += run_wording.gaps(runs.values(), words)
-    return Document(run_wording.headline(verdict_of(*runs.values()), words), Items("", reasons), blocks)
+    return Document(run_wording.headline(verdict_of(*runs.values()), words), Items("", reasons + gaps), blocks)
 
 
 def _disagreeing_repeats(names: dict[Group, str], words: Words) -> list[Items]:
