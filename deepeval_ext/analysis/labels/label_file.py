@@ -56,7 +56,7 @@ def read_labels(path: Path) -> Iterator[Label]:
     except FileNotFoundError:
         raise LabelFileError("labels.absent", path=path) from None
     except ValueError as error:
-        raise LabelFileError("labels.unreadable", path=path, cause=error) from None
+        raise LabelFileError("labels.unreadable", cause=error) from None
     names = _column_names(header, path)
     saved_at = f"{datetime.fromtimestamp(path.stat().st_mtime, timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"
     for row, cells in rows.items():

@@ -135,7 +135,8 @@ function resultCard(result, source) {
   };
   const [params, evidence, breakdown] = [take("params"), take("evidence"), take("breakdown", (value) => value != null)];
   const judge = take("judge", (value) => typeof value?.calls === "number");
-  const [isCached, foundNothing] = ["cached", "nothingJudged", "readsTrace"].map((key) => take(key, (it) => it === true));
+  const flag = (key) => take(key, (value) => value === true);
+  const [isCached, foundNothing] = ["cached", "nothingJudged", "readsTrace"].map(flag);
   const [question, asks] = [take("question"), translated(`asks.${result.name}`, null)];
   return h(
     `article.result.${result.status}`,

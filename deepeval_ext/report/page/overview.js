@@ -81,7 +81,7 @@ function runCard({ runs, verdict, gate }) {
   const testsTile = failedTests > 0 && tile("failed", failedTests, t("runs.failed_tests"), showTests);
   const tone = toneOf(verdict);
   const texts = [h("strong", null, gate ? passed : t(`verdict.${verdict}`)), h("span.muted", null, dotted(about))];
-  const headline = h(gate ? "div.verdict.plain" : `div.verdict.${tone}`, null, !gate && mark(tone), h("div", null, texts));
+  const headline = h(`div.verdict.${gate ? "plain" : tone}`, null, !gate && mark(tone), h("div", null, texts));
   return h(
     "section.card",
     { id: "run" },

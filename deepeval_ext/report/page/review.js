@@ -142,7 +142,8 @@ function positionControls() {
     onfocus: ({ target }) => target.select(),
   });
   const total = h("span.muted", null, `/ ${count(items.length)}`);
-  return h("form", { onsubmit: jump }, step("previous", "←", position - 1), number, total, step("next", "→", position + 1));
+  const [back, on] = [step("previous", "←", position - 1), step("next", "→", position + 1)];
+  return h("form", { onsubmit: jump }, back, number, total, on);
 }
 
 function showReview() {

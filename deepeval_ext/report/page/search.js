@@ -34,7 +34,8 @@ function searchText(row) {
       ]),
     ];
     const tools = holders.flatMap((holder) => [holder.tools_called, holder.expected_tools].flat());
-    const named = [holders.map((holder) => holder.metadata), tools.map((tool) => (isObject(tool) ? Object.values(tool) : tool))];
+    const calls = tools.map((tool) => (isObject(tool) ? Object.values(tool) : tool));
+    const named = [holders.map((holder) => holder.metadata), calls];
     row.searchText = folded(collect(named, collect(written, [], false), true).join("\n"));
   }
   return row.searchText;

@@ -5,7 +5,8 @@ const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
 
 function readState() {
   const query = new URLSearchParams(location.hash.slice(1));
-  return Object.fromEntries([...FILTERS, "by", "weakest", "sort", "page", "case"].map((name) => [name, query.get(name) ?? ""]));
+  const names = [...FILTERS, "by", "weakest", "sort", "page", "case"];
+  return Object.fromEntries(names.map((name) => [name, query.get(name) ?? ""]));
 }
 
 function addressOf(changes) {

@@ -3,7 +3,7 @@
 const FENCE_OR_TABLE =
   /^[ \t]*(`{3,}|~{3,}).*\n[^]*?(?:^[ \t]*\1[ \t\r]*$\n?|$(?![^]))|(?:^[ \t]*[|│┌├└+].*[|│┐┤┘+][ \t\r]*$\n?){2,}/gm;
 
-/** A text with its fenced code and its tables in a fixed-width font, and each paragraph aligned as its script is written. */
+/** Only fenced code and tables keep their lines. Each paragraph is aligned as its script is written. */
 function prose(text) {
   const parts = [];
   const add = (part, isCode) =>
