@@ -15,7 +15,8 @@ from websockets.sync.client import connect
 
 pytestmark = pytest.mark.ci_only
 
-OFFLINE = {"network.dns.disabled": True, "network.trr.mode": 5, "network.connectivity-service.enabled": False}
+PREFERENCES = {"network.dns.disabled": True, "network.trr.mode": 5, "network.connectivity-service.enabled": False}
+PREFERENCES["remote.prefs.recommended"] = False  # one of those has all files share their storage
 READY = """new Promise(function wait(done) {
   document.querySelector("#review > *") ? done(position.value + " " + review.innerText) : setTimeout(wait, 20, done);
 })"""
@@ -57,7 +58,7 @@ def firefox(profile):
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Firefox is not on PATH")
     profile.mkdir(exist_ok=True)
-    (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in OFFLINE.items()))
+    (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in PREFERENCES.items()))
     command = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"HOME": profile}) as process:
         try:
@@ -80,4 +81,5 @@ def test_answers_outlast_a_restart_a_report_and_a_new_review(tmp_path):
     cli("report", "run.json", "--review", 6)
     with firefox(tmp_path / "profile") as tab:
         shown = tab.open(".deepeval-ext/review.html")
+        assert "Tone 0/6" in tab.open(shutil.copy(".deepeval-ext/review.html", "moved.html"))
     assert "Tone 2/6" in shown and "Go to skipped (1)" in shown and "kept in this browser" in shown
