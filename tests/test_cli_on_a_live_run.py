@@ -5,8 +5,7 @@ import json
 import pytest
 from jsonschema import validate
 from run_builders import FIXTURES, SHOP_AFTER, SHOP_BEFORE, cli
-
-from deepeval_ext.results.schema import PUBLISHED
+from run_schema import PUBLISHED
 
 pytestmark = pytest.mark.ci_only
 
