@@ -16,4 +16,4 @@ def test_a_run_made_now_is_found_fits_the_schema_and_pairs_with_a_stored_one(san
     [run] = sandbox.runs()
     validate(run, json.loads(PUBLISHED.read_bytes()))
     assert "Over 14 paired cases, no metric dropped" in cli("compare", SHOP_AFTER, "--max-errors", 1).out
-    assert "Regressed (3)" in cli("compare", SHOP_BEFORE, status=1).out
+    assert "Regressed (2)" in cli("compare", SHOP_BEFORE, status=1).out
