@@ -11,7 +11,10 @@ from isolation import ENVIRONMENT
 SUPPORT = Path(__file__).resolve().parents[1] / "tests" / "support"
 sys.path.insert(0, str(SUPPORT))
 
+import gemini_rules  # noqa: E402
 from providers import StandIn, plausible  # noqa: E402
+
+gemini_rules.json_schema_faults = lambda schema: ()  # a hand-written judge sends DeepEval's schemas as they are
 
 _VERDICT = re.compile(r"(\d+) passed.* in ([\d.]+)s")
 

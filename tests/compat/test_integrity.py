@@ -327,6 +327,38 @@ class TestTraces:
             self.iterate(["milk", "water", "tea"], Says("tea"))
         assert [m.get("score") for m in self.span_results(saved()[0])] == expected
 
+    @off_and_on("span_metrics", stock=1, ours=3)
+    def test_a_trace_and_all_its_steps_are_measured_together(self, layer, expected, saved):
+        from deepeval.dataset import EvaluationDataset, Golden
+        from deepeval.tracing import observe, update_current_span, update_current_trace
+
+        under_way, most = set(), []
+
+        class Slow(Says):
+            async def a_measure(self, test_case, *args, **kwargs):
+                under_way.add(test_case.input)
+                await asyncio.sleep(0.2 if test_case.input == "trace" else 0.05)
+                most.append(len(under_way))
+                under_way.remove(test_case.input)
+                return self.measure(test_case)
+
+        @observe(metrics=[Slow("tea")])
+        def inner():
+            update_current_span(input="inner", output="milk")
+
+        @observe(metrics=[Slow("tea")])
+        def outer():
+            inner()
+            update_current_span(input="outer", output="tea")
+            update_current_trace(input="trace", output="tea")
+
+        with layer():
+            for _ in EvaluationDataset([Golden(input="q")]).evals_iterator(metrics=[Slow("tea")]):
+                outer()
+        [case] = saved()[0]["testCases"]
+        assert [m["score"] for m in (case["metricsData"][0], *self.span_results(saved()[0]))] == [1, 1, 0]
+        assert (max(most), case["status"]) == (expected, "failed")
+
     @BOTH_MODES
     def test_spans_have_extra_and_their_arguments_are_masked(self, saved, tmp_path, run_async):
         self.iterate(["milk", "a tea"], Says("tea"), run_async=run_async)

@@ -92,6 +92,10 @@ def test_an_edit_the_environment_and_a_mock_each_take_effect(server, monkeypatch
         sdk.return_value.chat.completions.create.side_effect = KeyError("mocked")
         with pytest.raises(KeyError, match="mocked"):
             model.generate("Mocked.")
+    with mock.patch("openai.OpenAI.chat") as chat:
+        chat.completions.create.side_effect = KeyError("partly mocked")
+        with pytest.raises(KeyError, match="partly mocked"):
+            model.generate("Mocked.")
     model.generate("Real again.")
     assert (len(other.requests), len(server.requests), server.connections) == (1, 4, 3)
 

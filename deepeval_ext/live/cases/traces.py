@@ -10,6 +10,7 @@ from deepeval_ext.results.case import SPAN_KINDS, Trace
 from deepeval_ext.stock import ApiCase
 
 TRACE_MANAGER = Symbol("trace_manager", "tracing")
+CURRENT_SPAN = Symbol("current_span_context", "tracing", since="2.9.7")
 CURRENT_TRACE = Symbol("current_trace_context", "tracing", since="2.9.7")
 WRAPPER_NAME = Symbol("PYTEST_TRACE_TEST_WRAPPER_SPAN_NAME", "constants", since="3.9.9")
 _AS_DATETIME = Symbol("perf_counter_to_datetime", "tracing", since="2.9.7")

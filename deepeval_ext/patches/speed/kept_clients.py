@@ -11,7 +11,8 @@ import os
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any
 
 from deepeval_ext.calls.caller import is_in_an_event_loop
@@ -48,6 +49,7 @@ def _build_client(call: Call) -> Any:
         return same.client
     client = call.proceed()
     if f"{type(client).__module__}.".startswith(_SDKS) and len(clients) < _MOST_PER_LOOP:  # so no mock is kept
+        _skip_the_beta_import(client)
         clients.append(_KeptClient(settings, client, closing_with_the_loop(partial(_close, client)) if loop else None))
     for process, other_loop in list(_kept):
         if other_loop and other_loop.is_closed():
@@ -61,12 +63,19 @@ def _settings(call: Call) -> list[Any]:
     variables = [name for name in os.environ if name.startswith(_THEIR_VARIABLES) or name.upper().endswith("_PROXY")]
     return [
         type(model),
-        call.args,
+        [(sdk, dict(vars(sdk))) for sdk in call.args],
         getattr(vars(model).get("_module"), "Client", None),
         clone(vars(model) | {"model": None}),  # which is a client that the constructor built
         model._client_kwargs() if hasattr(model, "_client_kwargs") else None,
         {name: os.environ.get(name) for name in variables},
     ]
+
+
+def _skip_the_beta_import(client: Any) -> None:
+    """DeepEval uses OpenAI's `beta.chat`, now another name for `chat`. All of `beta` takes a second to load."""
+    is_unmocked = isinstance(getattr(type(client), "beta", None), cached_property)
+    if type(client).__module__.startswith("openai.") and is_unmocked and hasattr(client.chat.completions, "parse"):
+        client.beta = SimpleNamespace(chat=client.chat)
 
 
 async def _close(client: Any) -> None:

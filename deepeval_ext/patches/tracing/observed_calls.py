@@ -11,13 +11,12 @@ from typing import Any
 
 from deepeval_ext.live.cases import agent_answers, crashed_app
 from deepeval_ext.live.cases.crashed_app import ObservedCalls
-from deepeval_ext.live.cases.traces import CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, wrapper_name
+from deepeval_ext.live.cases.traces import CURRENT_SPAN, CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, wrapper_name
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
 
 _SPAN = Symbol("BaseSpan", "tracing")
-_CURRENT_SPAN = Symbol("current_span_context", "tracing", since="3.9.9")
 _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
@@ -46,7 +45,7 @@ def _on_chain_error(call: Call) -> Any:
         for span in reversed(unfinished):
             call.instance.on_chain_end(None, run_id=span.uuid, parent_run_id=None if span is root else span.parent_uuid)
             span.status, span.error = type(span.status).ERRORED, str(call["error"])
-        _CURRENT_SPAN.value.set(find(root.parent_uuid))  # the handler may have left one of those there
+        CURRENT_SPAN.value.set(find(root.parent_uuid))  # the handler may have left one of those there
     return call.proceed()
 
 
@@ -141,5 +140,5 @@ PATCH = Patch(
             deferred=True,
         ),
     ),
-    uses=(CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, _SPAN, _CURRENT_SPAN, *crashed_app.SYMBOLS),
+    uses=(CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, _SPAN, CURRENT_SPAN, *crashed_app.SYMBOLS),
 )

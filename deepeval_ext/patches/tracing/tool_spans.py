@@ -9,11 +9,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.live.cases.traces import TRACE_MANAGER
+from deepeval_ext.live.cases.traces import CURRENT_SPAN, TRACE_MANAGER
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
 _FIND_SPAN = Symbol("TraceManager.get_span_by_uuid", "tracing")
-_CURRENT_SPAN = Symbol("current_span_context", "tracing")
 
 
 def _own_span() -> Any:
@@ -31,7 +30,7 @@ def _in_its_own_span(call: Call) -> Callable[..., Any]:
     def run(*args: Any, **kwargs: Any) -> Any:
         with ExitStack() as undo:
             if span := _own_span():
-                current = _CURRENT_SPAN.value
+                current = CURRENT_SPAN.value
                 undo.callback(current.reset, current.set(span))
             return tool(*args, **kwargs)
 
@@ -50,5 +49,5 @@ PATCH = Patch(
             deferred=True,
         ),
     ),
-    uses=(TRACE_MANAGER, _FIND_SPAN, _CURRENT_SPAN),
+    uses=(TRACE_MANAGER, _FIND_SPAN, CURRENT_SPAN),
 )
