@@ -1,15 +1,17 @@
 """Judge calls and wall time of the edit and rerun loop, on stock DeepEval and on the layer, each with its cache on.
 
 Every edit starts from a copy of the folder that the cold run left. The judge is on loopback, and takes 200 ms.
+An argument is the number of cases.
 """
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 from judge_server import judge_server, seconds_of, start
 
-LATENCY, CASES = 0.2, 12
+LATENCY, CASES = 0.2, int(sys.argv[1]) if sys.argv[1:] else 12
 EDITS = {
     "cold": "Cold",
     "none": "Unchanged",

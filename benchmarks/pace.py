@@ -52,6 +52,7 @@ def measure(row, side):
     with tempfile.TemporaryDirectory() as folder, judge_server(LATENCY) as server:
         shutil.copy(Path(__file__).with_name("judged_suite.py"), Path(folder, "test_suite.py"))
         shutil.copy(Path(__file__).with_name("other_harness.py"), folder)
+        # pytest's clock starts after this file, so that on neither side does it count starting DeepEval.
         Path(folder, "conftest.py").write_text("import deepeval_ext\n" * (side == "layer") + "import deepeval\n")
         settings = {"SIDE": side, "JUDGE": row.judge, "SHAPE": row.shape, "JUDGE_URL": server.url}
         sizes = {"CASES": str(row.cases), "AT_ONCE": str(row.at_once)}

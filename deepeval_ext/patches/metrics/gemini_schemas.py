@@ -8,14 +8,20 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
+from deepeval_ext.metrics.objects import per_class
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
 
 _GEMINI = Symbol("GeminiModel", "models", since="3.9.7")
 
 
 def _is_refused(call: Call) -> bool:
-    as_json: object = getattr(call["schema"], "model_json_schema", dict)()
-    return "'additionalProperties'" in str(as_json) and not call.instance.should_use_vertexai()
+    schema = call["schema"]
+    return isinstance(schema, type) and _has_open_fields(schema) and not call.instance.should_use_vertexai()
+
+
+@per_class
+def _has_open_fields(schema: type) -> bool:
+    return "'additionalProperties'" in str(getattr(schema, "model_json_schema", dict)())
 
 
 def _ask_for_text(call: Call, method: Any) -> Any:

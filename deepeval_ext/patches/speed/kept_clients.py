@@ -74,7 +74,7 @@ def _settings(call: Call) -> list[Any]:
 def _skip_the_beta_import(client: Any) -> None:
     """DeepEval uses OpenAI's `beta.chat`, now another name for `chat`. All of `beta` takes a second to load."""
     is_unmocked = isinstance(getattr(type(client), "beta", None), cached_property)
-    if type(client).__module__.startswith("openai.") and is_unmocked and hasattr(client.chat.completions, "parse"):
+    if type(client).__module__ == "openai" and is_unmocked and hasattr(client.chat.completions, "parse"):
         client.beta = SimpleNamespace(chat=client.chat)
 
 
