@@ -55,7 +55,7 @@ async def medians(direct, adapted, expected):
 
 async def compare(provider, url):
     from deepeval_ext import LangChainModel
-    from deepeval_ext.live.measuring.judges import judging
+    from deepeval_ext.live.measuring.judges import replayable_calls
 
     client = chat_model(provider, url)
     structured, judge = client.with_structured_output(Verdicts), LangChainModel(client)
@@ -66,7 +66,7 @@ async def compare(provider, url):
         "text, async": (lambda: client.ainvoke(PROMPT), lambda: judge.a_generate(PROMPT), "yes"),
     }
     for way, calls in ways.items():
-        with judging() as caller:
+        with replayable_calls() as caller:
             direct, adapted = await medians(*calls)
         if [call.input_tokens for call in caller.calls] != [100] * (WARM_UP + PAIRS):
             sys.exit(f"wrong result: {provider}, {way}: not every call was counted")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, SHOP_BEFORE, case, cli, crashed, judged, result, save
 
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 
 COMMANDS = {
     "report": ["report", "{}"],
@@ -71,11 +71,11 @@ def test_a_trend_does_not_overwrite_one_of_its_runs():
 def test_the_latest_run_is_found_wherever_it_was_saved(monkeypatch):
     assert "no run has been saved" in cli("report", status=2).err
     monkeypatch.setenv("DEEPEVAL_RESULTS_FOLDER", "results")
-    Home(Path.cwd()).create()
+    DataFolder(Path.cwd()).create()
     for day, name in enumerate([".deepeval-ext/runs/20200101_000000", "results/sub/test_run_20200101_000000.json"], 1):
         saved(name, day)
         assert Path(latest()) == Path(name)
-    Home(Path.cwd()).remember(saved("elsewhere/mine.json", 9).absolute())
+    DataFolder(Path.cwd()).remember(saved("elsewhere/mine.json", 9).absolute())
     saved("results/20200102_000000", 3)  # written last, as after a download, but made earlier
     assert Path(latest()) == Path("elsewhere/mine.json")
     assert len(cli("runs").out.splitlines()) == 2 + 4
@@ -204,11 +204,12 @@ def test_a_run_may_be_named_by_its_identifier():
     for day, (identifier, score) in enumerate([("本番", 0), ("本番", 1), ("try/2", 0)], 1):
         save(f".deepeval-ext/runs/2020010{day}_000000", [case("q", result(score))], identifier=identifier)
     assert "20200102_000000" in cli("compare", "本番", "try/2", status=1).out
+    assert "from 2 files" in cli("merge", "本番", "try/2", "-o", "merged.json").out
     assert "nightly cannot be read" in cli("check", "nightly", status=2).err
 
 
 def killed_run(lines):
-    journals = Home(Path.cwd()).journals
+    journals = DataFolder(Path.cwd()).journals
     journals.mkdir(parents=True)
     (journals / "dead.1.jsonl").write_bytes(lines)
 
@@ -225,6 +226,11 @@ def test_a_killed_run_that_cannot_be_recovered_is_not_passed_over():
     save(".deepeval-ext/runs/20200101_000000", [case("q", result(1))])
     killed_run(b'{"start": {"id": "dead", "at": 1}}\n{"case": {"metricsData": 1}, "position": [0]}')
     assert "the latest run was killed" in cli("check", status=2).err
+
+
+def test_an_errored_case_is_listed_with_its_cause_and_not_with_the_metric_that_this_stopped():
+    stopped, cause = result(None, error="Stopped while measuring."), result(None, "Facts", error="503")
+    assert "— 503" in cli("check", save("run.json", [case("q", stopped, cause)]), status=2).out
 
 
 def test_a_merged_run_is_the_latest():

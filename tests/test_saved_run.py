@@ -9,7 +9,7 @@ import pytest
 from run_builders import AWKWARD, SHOP_AFTER, case, crashed, result, save
 
 from deepeval_ext import Run, load_run
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 
 
 def test_with_no_argument_or_a_folder_it_is_the_latest():
@@ -22,8 +22,10 @@ def test_with_no_argument_or_a_folder_it_is_the_latest():
 
 def test_a_killed_run_is_the_latest():
     save(".deepeval-ext/runs/20200101_000000", [])
-    Home(Path.cwd()).journals.mkdir()
-    (Home(Path.cwd()).journals / "dead.1.jsonl").write_text(json.dumps({"start": {"id": "dead", "at": time.time()}}))
+    DataFolder(Path.cwd()).journals.mkdir()
+    (DataFolder(Path.cwd()).journals / "dead.1.jsonl").write_text(
+        json.dumps({"start": {"id": "dead", "at": time.time()}})
+    )
     assert load_run().info.status == "interrupted"
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from deepeval_ext.calls.ledger import Ledger
 from deepeval_ext.errors import JudgeError
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 
 MAX_COST = "DEEPEVAL_EXT_MAX_COST"
 _TOPIC = "cost"
@@ -19,7 +19,7 @@ _MARGIN = 5
 _SECONDS_RESERVED = 120
 
 
-class _DearestCall(NamedTuple):
+class _CostliestCall(NamedTuple):
     cost: float
     request_size: int
 
@@ -39,35 +39,35 @@ def limit() -> float | None:
 class Budget:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._dearest: dict[str, _DearestCall] = {}
-        self._unpriced: set[str] = set()
+        self._costliest: dict[str, _CostliestCall] = {}
+        self.unpriced: set[str] = set()
         """The models whose replies turned out to have no price."""
 
-    def check(self, model: str, dollars: float, may_have_a_price: bool) -> None:
+    def raise_if_spent_or_unpriced(self, model: str, max_cost: float, may_have_a_price: bool) -> None:
         """Raise if no request to this model may start, however long it waits."""
-        if model in self._unpriced or not may_have_a_price:
+        if model in self.unpriced or not may_have_a_price:
             raise JudgeError(
                 f"{MAX_COST} is set, but {model} has no known price, so it was not asked. "
                 "Unset the variable, or use a model that has a listed price."
             )
-        if self._ledger.added(_TOPIC) >= dollars:
-            problem = f"The run has spent the ${dollars:g} that {MAX_COST} allows"
-            tell_once(f"{problem}, and sent no more requests")
+        if self._ledger.added(_TOPIC) >= max_cost:
+            problem = f"The run has spent the ${max_cost:g} that {MAX_COST} allows"
+            warn_once(f"{problem}, and sent no more requests")
             raise JudgeError(f"{problem}, so {model} was not asked.")
 
-    def reserve(self, holder: str, model: str, request_size: int, dollars: float) -> bool:
+    def reserve(self, holder: str, model: str, request_size: int, max_cost: float) -> bool:
         """False while the requests in flight may use up what is left."""
-        dearest = self._dearest.get(model)
-        guess = _MARGIN * dearest.cost * max(1, request_size / dearest.request_size) if dearest else dollars
-        return self._ledger.reserve(_TOPIC, holder, _SECONDS_RESERVED, amount=guess, limit=dollars)
+        costliest = self._costliest.get(model)
+        guess = _MARGIN * costliest.cost * max(1, request_size / costliest.request_size) if costliest else max_cost
+        return self._ledger.reserve(_TOPIC, holder, _SECONDS_RESERVED, amount=guess, limit=max_cost)
 
     def release(self, holder: str) -> None:
         self._ledger.release(_TOPIC, holder)
 
     def spend(self, model: str, request_size: int, cost: float | None) -> None:
         if cost is None:
-            self._unpriced.add(model)
+            self.unpriced.add(model)
         elif cost:
             self._ledger.add(_TOPIC, cost)
-            call = _DearestCall(cost, max(1, request_size))
-            self._dearest[model] = max(call, self._dearest.get(model, call))
+            call = _CostliestCall(cost, max(1, request_size))
+            self._costliest[model] = max(call, self._costliest.get(model, call))

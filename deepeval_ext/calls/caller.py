@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from deepeval_ext.calls import budget
-from deepeval_ext.calls.account import Account
 from deepeval_ext.calls.pricing import KnownJudge
 from deepeval_ext.calls.replay import Replay, Slot
+from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.errors import JudgeError
 
@@ -33,7 +33,7 @@ class CaseView(Protocol):
 
 @dataclass(eq=False)
 class Caller:
-    account: Account
+    run_calls: RunCalls
     outer: "Caller | None" = None
     """The caller that this one runs inside, which is credited with its calls too."""
     case: CaseView | None = None
@@ -61,17 +61,17 @@ class Caller:
         """Count a request that the provider answered."""
         # A prompt that was blocked has no usage, and says nothing about the model's price.
         cost = 0 if call.input_tokens is None and not call.reply else call.cost
-        self.account.count(sent=1, cost=cost or 0, unpriced=cost is None)
+        self.run_calls.count(sent=1, cost=cost or 0, unpriced=cost is None)
         if not (self.case and self.case.is_open):
-            self.account.count(costOutsideCases=cost or 0)
+            self.run_calls.count(costOutsideCases=cost or 0)
         if budget.limit() is not None and (is_whole or cost):
-            self.account.budget.spend(call.model, request_size, cost)
+            self.run_calls.budget.spend(call.model, request_size, cost)
 
     def end(self, error: BaseException | None) -> None:
         """Drop from the cache the replies that it refused."""
         self.has_given_up = not isinstance(error, Exception | None) or type(error).__name__ == "TimeoutError"
         if self.replay and error and not self.has_given_up:
-            self.replay.discard_refused(self.slots, error)
+            self.replay.discard_after_error(self.slots, error)
         if self.outer and self.outer.replay is self.replay:
             self.outer.slots += self.slots
 
@@ -84,29 +84,29 @@ class Caller:
     def wait_until(self, moment: float) -> Iterator[float]:
         while (left := moment - (now := time.monotonic())) > 0:
             yield min(left, 5 * SECONDS_BETWEEN_LOOKS)
-            self.account.extend_deadlines(since=now)
+            self.run_calls.extend_deadlines(since=now)
             self.raise_if_abandoned()
 
     def wait_for_others(self, is_ready: Callable[[], bool]) -> Iterator[float]:
         """Deadlines move only as other requests are answered, so that a judge that hangs still times out."""
-        since, answered = time.monotonic(), self.account.tally["sent"]
+        since, answered = time.monotonic(), self.run_calls.tally["sent"]
         while not is_ready():
             yield SECONDS_BETWEEN_LOOKS
             self.raise_if_abandoned()
-            if self.account.tally["sent"] != answered:
-                self.account.extend_deadlines(since)
-                since, answered = time.monotonic(), self.account.tally["sent"]
+            if self.run_calls.tally["sent"] != answered:
+                self.run_calls.extend_deadlines(since)
+                since, answered = time.monotonic(), self.run_calls.tally["sent"]
 
     def wait_for_budget(
         self, holder: str, model: str, request_size: int, may_have_a_price: bool, can_wait: bool
     ) -> Iterator[float]:
         """Ends with a part of the budget reserved for `holder`, or raises."""
-        dollars, funds = budget.limit(), self.account.budget
-        assert dollars is not None
+        max_cost, funds = budget.limit(), self.run_calls.budget
+        assert max_cost is not None
 
         def is_reserved() -> bool:
-            funds.check(model, dollars, may_have_a_price)
-            return funds.reserve(holder, model, request_size, dollars) or not can_wait
+            funds.raise_if_spent_or_unpriced(model, max_cost, may_have_a_price)
+            return funds.reserve(holder, model, request_size, max_cost) or not can_wait
 
         try:
             yield from self.wait_for_others(is_reserved)

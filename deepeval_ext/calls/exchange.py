@@ -11,7 +11,7 @@ from deepeval_ext.calls.caller import Caller, RequestStopped, new_holder
 from deepeval_ext.calls.quota import QuotaWait
 from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.errors import JudgeError
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import is_applied
 
 log = logging.getLogger(__name__)
@@ -45,13 +45,13 @@ class Exchange:
         yield from self._wait_for_budget()
         yield from self.wait_for_quota()
         self._caller.add(self._call)
-        self._caller.account.add_in_flight(1)
-        self._held.callback(self._caller.account.add_in_flight, -1)
+        self._caller.run_calls.add_in_flight(1)
+        self._held.callback(self._caller.run_calls.add_in_flight, -1)
         pricing.start_loading()
 
     def wait_for_quota(self) -> Iterator[float]:
         if self._quota:
-            yield from self._quota.wait_for_turn(self._can_wait)
+            yield from self._quota.acquire_permit(self._can_wait)
 
     def should_retry(self, error: Reply) -> bool:
         """If not, the exchange has ended."""
@@ -61,9 +61,9 @@ class Exchange:
         self._end()
         return False
 
-    def note_that_it_is_served(self) -> None:
+    def release_permit(self) -> None:
         if self._quota:
-            self._quota.end_turn()
+            self._quota.release_permit()
 
     def finish(self, reply: Reply, is_whole: bool) -> None:
         """The caller has read the reply, or as much of it as it wanted."""
@@ -78,7 +78,7 @@ class Exchange:
                 self._caller.replay.store(self._slot, reply, call.cost)
         except Exception as error:  # this runs inside the user's own call, which a strange reply must not break
             call.reply = call.reply or reply.body.decode(errors="replace")
-            tell_once(f"A reply of {call.model} could not be priced or stored: {error!r}", topic=f"reply {call.model}")
+            warn_once(f"A reply of {call.model} could not be priced or stored: {error!r}", topic=f"reply {call.model}")
         self._caller.bill(call, len(self._request.body), is_whole)
         self._end()
 
@@ -102,7 +102,7 @@ class Exchange:
             raise
 
     def _is_stored_or_ours_to_send(self) -> bool:
-        replay, slot, ledger = self._caller.replay, self._slot, self._caller.account.ledger
+        replay, slot, ledger = self._caller.replay, self._slot, self._caller.run_calls.ledger
         if not (replay and slot) or self._load():
             return True
         if replay.writes and self._can_wait:
@@ -119,7 +119,7 @@ class Exchange:
             return False
         self.stored_reply = slot.reply
         self._caller.add(JudgeCall(call.model, call.prompt, slot.reply.text, 0, 0, 0.0, is_replayed=True))
-        self._caller.account.count(replayed=1, saved=slot.cost or 0)
+        self._caller.run_calls.count(replayed=1, saved=slot.cost or 0)
         self._end()
         return True
 
@@ -128,9 +128,10 @@ class Exchange:
         if budget.limit() is None or caller.reservation:
             return
         vendor = pricing.vendor_of(request, caller.judge)
-        if vendor != pricing.FREE_VENDOR:
+        # A gateway may have Ollama's paths, and only its first reply shows that it is something else.
+        if vendor != pricing.FREE_VENDOR or request.model in caller.run_calls.budget.unpriced:
             may_have_a_price = bool(vendor or self._own_price(pricing.Usage(1, 1)))
-            self._held.callback(caller.account.budget.release, self._holder)
+            self._held.callback(caller.run_calls.budget.release, self._holder)
             size = len(request.body)
             yield from caller.wait_for_budget(self._holder, request.model, size, may_have_a_price, self._can_wait)
 
@@ -144,7 +145,7 @@ class Exchange:
         return self._own_price(usage) or pricing.price_of(usage, vendor, model_in_the_reply, request.model)
 
     def _end(self) -> None:
-        self.note_that_it_is_served()
+        self.release_permit()
         if self._slot and self._slot.reply is None:
             self._slot.has_failed = True
         self._held.close()

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 
 _SECONDS_TO_WAIT = 30
 _TOTAL = "SELECT total(amount) FROM entries WHERE topic = :topic AND expires_at > :now"
@@ -64,7 +64,7 @@ class Ledger:
             except sqlite3.Error as error:
                 if self._path is None:
                     raise
-                tell_once(f"Each worker has its own budget, because {self._path} failed: {error}")
+                warn_once(f"Each worker has its own budget, because {self._path} failed: {error}")
                 self.close()
                 return self._execute(*statements, **values)
 

@@ -1,4 +1,4 @@
-"""One request's way through its provider's quota: waiting for its turn, and going again after a 429."""
+"""One request's way through its provider's quota: waiting for a permit, and going again after a 429."""
 
 import random
 import time
@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from deepeval_ext.calls.apis import ModelRequest
 from deepeval_ext.calls.bodies import Reply
 from deepeval_ext.calls.caller import Caller
-from deepeval_ext.calls.pace import LONGEST_WAIT, RequestPermit, pace_of
-from deepeval_ext.calls.refusals import refusal_in
+from deepeval_ext.calls.quota_errors import quota_error_in
+from deepeval_ext.calls.rate_limiter import LONGEST_WAIT, RequestPermit, rate_limiter_of
 from deepeval_ext.errors import JudgeError
-from deepeval_ext.notices import tell_now, tell_once
+from deepeval_ext.notices import warn_now, warn_once
 
 _MOST_REFUSALS = 30
 """Of one request, while others are served: it may be larger than the quota."""
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 16
-_SECONDS_WORTH_TELLING = 5
+_SECONDS_WORTH_A_WARNING = 5
 _LONGEST_QUOTE = 500
 _dice = random.Random()  # not the shared one, which a test may have seeded
 
@@ -31,42 +31,42 @@ class QuotaWait:
     def __init__(self, request: ModelRequest, caller: Caller) -> None:
         self._request = request
         self._caller = caller
-        self._pace = pace_of(request.quota)
+        self._rate_limiter = rate_limiter_of(request.quota)
         self._permit: RequestPermit | None = None
         self._refusals = 0
         self._retry_at = 0.0
 
-    def wait_for_turn(self, can_wait: bool) -> Iterator[float]:
+    def acquire_permit(self, can_wait: bool) -> Iterator[float]:
         def has_permit_or_pause() -> bool:
             self._raise_if_used_up()
-            self._permit = self._pace.permit(can_wait)
-            return bool(self._permit) or self._pace.seconds_to_wait() > 0
+            self._permit = self._rate_limiter.permit(can_wait)
+            return bool(self._permit) or self._rate_limiter.seconds_to_wait() > 0
 
         yield from self._caller.wait_until(self._retry_at)
         while not self._permit:
-            if (seconds := self._pace.seconds_to_wait()) > _SECONDS_WORTH_TELLING:
-                tell_now(f"Waiting {seconds:.0f} s for the quota of {self._request.model}", self._pace, seconds)
+            if (seconds := self._rate_limiter.seconds_to_wait()) > _SECONDS_WORTH_A_WARNING:
+                warn_now(f"Waiting {seconds:.0f} s for the quota of {self._request.model}", self._rate_limiter, seconds)
             yield from self._caller.wait_until(time.monotonic() + seconds)
             yield from self._caller.wait_for_others(has_permit_or_pause)
 
-    def end_turn(self, was_refused: bool = False) -> None:
+    def release_permit(self, was_refused: bool = False) -> None:
         if permit := self._permit:
             self._permit = None
-            self._pace.end(permit, was_refused)
+            self._rate_limiter.end(permit, was_refused)
 
     def should_retry(self, error: Reply) -> bool:
-        refusal = refusal_in(error)
-        self.end_turn(was_refused=refusal is not None)
+        refusal = quota_error_in(error)
+        self.release_permit(was_refused=refusal is not None)
         self._refusals += 1
         if not refusal or self._refusals > _MOST_REFUSALS or self._used_up_because():
             return False
         if (
             (refusal.seconds or 0) > LONGEST_WAIT
             and not refusal.is_final
-            and self._pace.may_be_too_large(self._request.key)
+            and self._rate_limiter.may_be_too_large(self._request.key)
         ):
             return False
-        if refusal.is_final or not self._pace.slow_down(refusal.seconds):
+        if refusal.is_final or not self._rate_limiter.slow_down(refusal.seconds):
             self._give_up(error)
             return False
         if not refusal.seconds:
@@ -77,14 +77,14 @@ class QuotaWait:
         problem = f"The quota or credit of {self._request.model} is used up, and will not be back soon"
         said = " ".join(error.body.decode(errors="replace").split())[:_LONGEST_QUOTE]
         message = f"{problem}. Raise it, or run again later. The provider said: {said}"
-        if (account := self._caller.account).belongs_to_a_run:
-            account.used_up_quotas[self._request.quota] = time.monotonic() + LONGEST_WAIT, message
-            tell_once(problem)
+        if (run_calls := self._caller.run_calls).belongs_to_a_run:
+            run_calls.used_up_quotas[self._request.quota] = time.monotonic() + LONGEST_WAIT, message
+            warn_once(problem)
         if self._caller.judge:
             raise JudgeError(message)
 
     def _used_up_because(self) -> str | None:
-        until, message = self._caller.account.used_up_quotas.get(self._request.quota, (0, ""))
+        until, message = self._caller.run_calls.used_up_quotas.get(self._request.quota, (0, ""))
         return message if time.monotonic() < until else None
 
     def _raise_if_used_up(self) -> None:

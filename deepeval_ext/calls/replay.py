@@ -9,8 +9,8 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from deepeval_ext.calls.account import Account
 from deepeval_ext.calls.bodies import Reply, strings_in
+from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.calls.store import Store
 from deepeval_ext.errors import JudgeError
 from deepeval_ext.results.credentials import Strictness
@@ -58,17 +58,17 @@ class Replay:
 
     def __init__(
         self,
-        account: Account,
+        run_calls: RunCalls,
         writes: bool,
         secrets: Callable[[], Secrets],
         case: CaseReplies,
         case_digest: str | None = None,
         repeat: int = 0,
     ) -> None:
-        assert account.store
+        assert run_calls.store
         self.writes = writes
-        self._store = account.store
-        self._ledger = account.ledger
+        self._store = run_calls.store
+        self._ledger = run_calls.ledger
         self._secrets = secrets
         self._case = case
         self._case_digest = case_digest
@@ -114,8 +114,8 @@ class Replay:
         self._store.put({slot.key: json.dumps([headers, cost]).encode() + b"\n" + reply.body})
         self._case.stored.append(slot)
 
-    def discard_refused(self, slots: list[Slot], error: BaseException) -> None:
-        """Replies that have served before are blamed last, and never for what looks like a slip in a metric's code."""
+    def discard_after_error(self, slots: list[Slot], error: BaseException) -> None:
+        """Drop the fresh replies or, if there are none and the error says that a reply was bad, the replayed ones."""
         if not self.writes or any(slot.has_failed for slot in slots):
             return  # a request that failed, or a reply that is discarded already, explains the error
         fresh = [slot for slot in slots if slot.is_fresh]
@@ -126,4 +126,4 @@ class Replay:
 
 def _holds_a_secret(reply: Reply, secrets: Secrets) -> bool:
     # A stream may split a secret between two events, so the joined text is read too.
-    return any(secrets.mask(text, Strictness.OURS) != text for text in {*strings_in([reply.text, reply.events])})
+    return any(secrets.mask(text, Strictness.ADDED) != text for text in {*strings_in([reply.text, reply.events])})

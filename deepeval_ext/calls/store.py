@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from deepeval_ext.notices import tell_once
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.notices import warn_once
+from deepeval_ext.storage.folders import DataFolder
 
 _DAY = 24 * 60 * 60
 KEEP_UNUSED_DAYS = 30
@@ -19,9 +19,9 @@ _unusable: set[Path] = set()
 
 
 class Store:
-    """Opened on first use. Any number of threads and processes may share the file."""
+    """The cache's SQLite file, opened on first use. Any number of threads and processes may share the file."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: DataFolder) -> None:
         self._home = home
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
@@ -82,7 +82,7 @@ class Store:
         except (sqlite3.Error, OSError, ValueError) as error:
             self._broken = True
             self.close()
-            tell_once(f"Going on without the cache {self._home.cache}: {error}")
+            warn_once(f"Going on without the cache {self._home.cache}: {error}")
             if isinstance(error, sqlite3.OperationalError | OSError):
                 _unusable.add(self._home.cache)
             else:  # damaged, so the next batch starts a new one

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from deepeval_ext.lifecycle import status
 from deepeval_ext.live.runs.destinations import destination
-from deepeval_ext.notices import take_untold
+from deepeval_ext.notices import take_warnings
 from deepeval_ext.patches import discover
 from deepeval_ext.storage.folders import SaveError
 from deepeval_ext.storage.provenance import version, versions
@@ -34,7 +34,9 @@ def diagnose() -> int:
 
 
 def _check_patches() -> list[str]:
-    for within in {seam.within for patch in discover() for seam in patch.seams if seam.deferred and seam.is_due}:
+    for within in {
+        seam.within for patch in discover() for seam in patch.seams if seam.deferred and seam.is_in_this_release
+    }:
         with suppress(ImportError):  # it needs a library that this project does without
             import_module(f"deepeval.{within}")
     print("\nPatches")
@@ -58,4 +60,4 @@ def _check_folders() -> list[str]:
         where.usable()
     except SaveError as error:
         return [str(error)]
-    return take_untold()
+    return take_warnings()

@@ -17,7 +17,7 @@ from deepeval_ext.report.page_overview import Report
 from deepeval_ext.report.wording.gate import no_baseline
 from deepeval_ext.report.words import Words, in_each_language
 from deepeval_ext.storage import finder
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 from deepeval_ext.text import counted
 
 
@@ -82,7 +82,7 @@ def report(
 
 def _prepare(output: Path | None, default_name: str, being_read: list[Path]) -> Path:
     if output is None:
-        home = Home(Path.cwd())
+        home = DataFolder(Path.cwd())
         home.create()
         output = home.shorten(home.path / default_name)
     files.prepare(output, being_read)

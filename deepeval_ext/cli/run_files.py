@@ -17,11 +17,10 @@ from deepeval_ext.report.wording import runs as runs_wording
 from deepeval_ext.report.words import Words
 from deepeval_ext.results import merge as merging
 from deepeval_ext.results.finishing import unfinished_cases
-from deepeval_ext.results.reader import load_run
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import write_run
 from deepeval_ext.storage import finder
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 from deepeval_ext.text import counted
 
 _REPLACEMENTS: dict[merging.Replacement, str] = {
@@ -64,13 +63,13 @@ def runs(
 
 
 def merge(
-    shards: Annotated[list[Path], Argument(metavar="SHARD...", help="Run files, or folders of them.")],
+    shards: Annotated[list[Path], Argument(metavar="RUN...", help="Run files, identifiers, or folders of shards.")],
     output: Annotated[Path, Option("--output", "-o", help="The run file to write.")],
 ) -> None:
     """Join CI shards, or a run and its cases that were judged again, into one run that counts nothing twice."""
     given: dict[Path, SavedRun] = {}
     for path in shards:
-        found = dict(finder.load_runs(finder.run_files(path))) if path.is_dir() else {path: load_run(path)}
+        found = dict(finder.load_runs(finder.run_files(path)) if path.is_dir() else [finder.find_run(path)])
         if not found:
             raise UsageError(f"{path} holds no run files")
         given |= found
@@ -78,7 +77,7 @@ def merge(
     files.prepare(output, given)
     write_run(run, output)
     with suppress(OSError):  # the file is saved; this only makes it the latest run
-        Home(Path.cwd()).remember(output.absolute())
+        DataFolder(Path.cwd()).remember(output.absolute())
     say(f"{counted(len(run.cases), 'case')} from {counted(len(given), 'file')}: {output}")
     for cause, number in (+replaced).items():
         say(f"{counted(number, 'case')} {_REPLACEMENTS[cause]}.")

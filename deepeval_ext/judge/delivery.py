@@ -18,7 +18,7 @@ from deepeval_ext.judge.binding import Client
 from deepeval_ext.judge.provider import Provider
 from deepeval_ext.judge.replies import message_in, text_of
 from deepeval_ext.judge.sending import send
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import is_applied
 
 _semaphores: dict[tuple[int, str, int], threading.Semaphore] = {}
@@ -64,7 +64,7 @@ class Delivery:
         if not (most := self.max_concurrency):
             yield
             return
-        semaphore = _semaphores.setdefault((self.provider.account, self.model, most), threading.Semaphore(most))
+        semaphore = _semaphores.setdefault((self.provider.run_calls, self.model, most), threading.Semaphore(most))
         for _ in caller.wait_for_others(lambda: semaphore.acquire(timeout=0.1)):
             pass  # `acquire` has waited
         try:
@@ -84,7 +84,7 @@ class Delivery:
         try:
             yield
         finally:
-            caller.account.budget.release(holder)
+            caller.run_calls.budget.release(holder)
 
     def _count_unseen(self, caller: Caller, prompt: str, message: AIMessage) -> None:
         reported: Mapping[str, Any] = message.usage_metadata or {}
@@ -93,7 +93,7 @@ class Delivery:
             call.input_tokens, call.output_tokens, call.cost = 0, 0, 0.0
             return
         if caller.replay or budget.limit() is not None:
-            tell_once(
+            warn_once(
                 f"The layer cannot see the requests of {self.model}, as with gRPC, a mock or a model in the process. "
                 "It is asked every time, unless its metric has a cache_key"
             )

@@ -16,7 +16,7 @@ from deepeval_ext.judge.language import language_instruction
 from deepeval_ext.judge.parsing import Reply
 from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.question import Question
-from deepeval_ext.live.measuring.judges import asking
+from deepeval_ext.live.measuring.judges import known_judge_call
 from deepeval_ext.threads import in_thread
 
 
@@ -72,7 +72,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         """The judge's whole reply, as text or as a valid `schema`. Raises `JudgeError` if it gives neither."""
         __tracebackhide__ = True
         question = self._question(prompt, schema, audio)
-        with asking(KnownJudge(self.provider.vendor)) as caller:
+        with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
             return question.ask(caller)
 
     @overload
@@ -83,7 +83,7 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
         """`generate`, without blocking the event loop."""
         __tracebackhide__ = True
         question = self._question(prompt, schema, audio)
-        with asking(KnownJudge(self.provider.vendor)) as caller:
+        with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
             # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which under
             # pytest-asyncio is every test's, and some of them block while they fetch an image.
             return await in_thread(question.ask, caller)

@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from deepeval_ext.calls.account import Account
 from deepeval_ext.calls.caller import Caller
+from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.metrics.findings import Findings
 from deepeval_ext.results.secrets import Secrets
@@ -34,10 +34,10 @@ class _Scope:
 class LiveRun(_Scope):
     """What becomes one run file: a pytest invocation, or an `evaluate()` outside pytest."""
 
-    def __init__(self, recorder: Recorder, account: Account, parent: "LiveRun | None" = None) -> None:
+    def __init__(self, recorder: Recorder, run_calls: RunCalls, parent: "LiveRun | None" = None) -> None:
         super().__init__()
         self.recorder = recorder
-        self.account = account
+        self.run_calls = run_calls
         self.parent = parent
         """For an `evaluate()` that names a results folder of its own, the pytest run that it is also part of."""
 

@@ -1,4 +1,4 @@
-"""Copying a metric so that the copy measures as its author configured it. docs/metrics.md has the rules."""
+"""Copying a metric so that the copy measures as its author configured it. docs/internals.md has the rules."""
 
 import logging
 import threading

@@ -20,7 +20,7 @@ class Record:
         self.is_copy = origin is not None
         self.origin = origin
         """For a copy that has not been edited, what it was built from."""
-        self.users = 0
+        self.use_count = 0
         """How many measurements and sync runs are using it."""
         self.running: list[Any] = []
         """The measurements that are under way on it."""
@@ -35,7 +35,7 @@ class Record:
         self._edited = set(origin.edited if origin else ())
         self._written_by_measuring: set[str] = set()
         now = attributes(metric)
-        self._marks = self._mark(now)
+        self._fingerprints = self._fingerprint(now)
         self.configured = {name: self._snapshot(name, value) for name, value in now.items()}
         """Each attribute as its constructor or its user left it. `ABSENT` stands for more than a little data."""
         if not (arguments or origin) and now.get("success") is not None:  # it measured before it was first seen
@@ -49,20 +49,20 @@ class Record:
         """Until `end_use`, whatever changes in the metric is a result and not an edit."""
         with self._lock:
             self._note_edits(metric)
-            self.users += 1
+            self.use_count += 1
 
     def end_use(self, metric: AnyMetric) -> None:
         with self._lock:
-            self.users -= 1
-            if not self.users:
-                self._written_by_measuring |= self._changes(attributes(metric))
+            self.use_count -= 1
+            if not self.use_count:
+                self._written_by_measuring |= self._take_changes(attributes(metric))
 
     def configuration(self, metric: AnyMetric) -> Configuration:
         with self._lock:
             self._note_edits(metric)
             now, configured = attributes(metric), dict(self.configured)
             # While it is in use, what is being written is not known yet.
-            written = now.keys() - RUN_MODES if self.users else self._written_by_measuring | VERDICT
+            written = now.keys() - RUN_MODES if self.use_count else self._written_by_measuring | VERDICT
         settings = {name: now[name] for name in now if name in configured or name not in written}
         settings |= {name: then for name, then in configured.items() if name in written and then is not ABSENT}
         current = settings | {name: now[name] for name in now.keys() - RESULTS}
@@ -82,10 +82,10 @@ class Record:
             own["extra"] = clone(shared)
 
     def _note_edits(self, metric: AnyMetric) -> None:
-        if self.users:
+        if self.use_count:
             return
-        before, now = self._marks, attributes(metric)
-        for name in self._changes(now) - VERDICT:
+        before, now = self._fingerprints, attributes(metric)
+        for name in self._take_changes(now) - VERDICT:
             self._edited.add(name)
             self._written_by_measuring.discard(name)
             self.origin = self.origin if name in RUN_MODES else None
@@ -95,16 +95,16 @@ class Record:
             is_assigned = name not in before or before[name][0] != identity(now[name])
             if is_assigned and name not in RESULTS and not objects.is_immutable(now[name]):
                 self._shared_ids.add(id(now[name]))
-                self._marks = self._mark(now)
+                self._fingerprints = self._fingerprint(now)
             self.configured[name] = self._snapshot(name, now[name])
 
-    def _changes(self, now: dict[str, Any]) -> set[str]:
+    def _take_changes(self, now: dict[str, Any]) -> set[str]:
         """The attributes that have changed since the last look."""
-        before, self._marks = self._marks, self._mark(now)
-        changed = {name for name, mark in self._marks.items() if before.get(name) != mark}
+        before, self._fingerprints = self._fingerprints, self._fingerprint(now)
+        changed = {name for name, mark in self._fingerprints.items() if before.get(name) != mark}
         return changed | (before.keys() - now.keys())
 
-    def _mark(self, now: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    def _fingerprint(self, now: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
         return {name: (identity(v), self._is_own(v) and fingerprint(v, self._shared_ids)) for name, v in now.items()}
 
     def _is_own(self, value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from deepeval_ext.patching.calls import Call
 from deepeval_ext.patching.declarations import Parameter, Patch, PatchError, PatchStatus, Seam, Symbol, Unavailable
-from deepeval_ext.patching.engine import applied, is_applied, shortfalls
+from deepeval_ext.patching.engine import applied, incomplete_patches, is_applied
 from deepeval_ext.patching.wrapping import replace_attribute, when_imported, wrap
 
 __all__ = [
@@ -15,9 +15,9 @@ __all__ = [
     "Symbol",
     "Unavailable",
     "applied",
+    "incomplete_patches",
     "is_applied",
     "replace_attribute",
-    "shortfalls",
     "when_imported",
     "wrap",
 ]

@@ -1,4 +1,4 @@
-"""A patch as data. The engine, `doctor` and `patches.md` all read these declarations."""
+"""A patch as data. The engine and `doctor` read these declarations."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ class Releases:
     """The first and the last release of DeepEval that must have it."""
 
     @property
-    def is_due(self) -> bool:
+    def is_in_this_release(self) -> bool:
         return release_number(self.since) <= installed_release() <= release_number(self.until)
 
 
@@ -79,7 +79,7 @@ class Symbol(Releases):
         modules = modules_within(self.within)
         holder = next((each for each in modules if not isinstance(vars(each).get(name), ModuleType | None)), None)
         self._holders[:] = [holder]
-        if self.value is None and self.is_due:
+        if self.value is None and self.is_in_this_release:
             self._holders.clear()
             raise Unavailable(f"it has no {self.name}")
 

@@ -46,7 +46,7 @@ def statuses() -> list[PatchStatus]:
     return list(_statuses.values())
 
 
-def shortfalls() -> list[PatchStatus]:
+def incomplete_patches() -> list[PatchStatus]:
     """The patches that this DeepEval needs, and has not got in full."""
     return [each for each in statuses() if each.state in ("partial", "unavailable")]
 
@@ -71,11 +71,11 @@ def _apply(patch: Patch, bindings: Bindings, wrapped: set[Seam]) -> None:
     for name in patch.needs:
         if not is_applied(name):
             return _set_status(patch, _statuses[name].state, f"it builds on {name}")
-    deferred = [seam for seam in patch.seams if seam.deferred and seam.is_due]
+    deferred = [seam for seam in patch.seams if seam.deferred and seam.is_in_this_release]
     try:
         with ExitStack() as undo:
             found, faults = _wrap_seams([seam for seam in patch.seams if not seam.deferred], bindings, wrapped, undo)
-            if not (patch.is_due and (found or deferred or patch.setup)):
+            if not (patch.is_in_this_release and (found or deferred or patch.setup)):
                 return _set_status(patch, "not needed", "this DeepEval does not have the fault")
             for symbol in patch.uses:
                 symbol.resolve()
@@ -110,9 +110,9 @@ def _wrap_seams(
                 wrap_seam(undo, seam, bindings)
             found.append(seam)
         except Unavailable as fault:
-            if seam.is_due and seam.essential:
+            if seam.is_in_this_release and seam.essential:
                 raise
-            faults += [str(fault)] * seam.is_due
+            faults += [str(fault)] * seam.is_in_this_release
     if faults and not found:
         raise Unavailable("; ".join(faults))
     return found, faults

@@ -127,7 +127,9 @@ def _wrap(
 
 def _places(title: str, function: Any, parameters: list[Parameter]) -> dict[str, Place]:
     found = places_in(function, (parameter.name for parameter in parameters))
-    if missing := [parameter.name for parameter in parameters if parameter.is_due and parameter.name not in found]:
+    if missing := [
+        parameter.name for parameter in parameters if parameter.is_in_this_release and parameter.name not in found
+    ]:
         raise Unavailable(f"its {title} does not take {', '.join(missing)}")
     return {parameter.name: Place(None, None) for parameter in parameters} | found
 

@@ -136,7 +136,7 @@ def _metric(metric: MetricSummary, variant: Variant | None) -> Data:
             "score": _change("mean", tests.score),
             "cases": tests.cases,
             "alpha": variant.alpha,
-            "verdict": variant.standing_in(metric.key),
+            "verdict": variant.standing_for(metric.key),
         }
     about = {"mean_score": metric.mean, "nothing_judged": metric.nothing_judged, "difference": difference}
     return {**_key(metric.key), **_totals(metric.totals), **about}

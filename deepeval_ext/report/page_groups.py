@@ -58,6 +58,6 @@ def _grouping(grouping: Grouping, rows: dict[int, int]) -> Data:
 def _tests(variant: Variant, metric: MetricKey) -> Data:
     return {
         "metric": metric.title,
-        "standing": variant.standing_in(metric).replace(" ", "_"),
+        "standing": variant.standing_for(metric).replace(" ", "_"),
         "difference": in_each_language(lambda words: summary.difference(variant, metric, words)),
     }

@@ -51,11 +51,11 @@ def _differing(params: Mapping[str, Any], namesakes: Sequence[Mapping[str, Any]]
 def hints(namesakes: Sequence[Mapping[str, Any]]) -> list[str]:
     """For the params of each namesake, the few characters that tell it from the others where a caption will not fit."""
     values = [", ".join(as_text(params[key]) for key in _differing(params, namesakes)) for params in namesakes]
-    parts = telling_parts(values, _LONGEST_HINT)
+    parts = differing_parts(values, _LONGEST_HINT)
     return [part if part and parts.count(part) == 1 else f"{part} #{n}".strip() for n, part in enumerate(parts, 1)]
 
 
-def telling_parts(texts: Sequence[str], longest: int) -> list[str]:
+def differing_parts(texts: Sequence[str], longest: int) -> list[str]:
     """The texts cut to a length, each around the place where it parts from the one that is most like it."""
     shared = dict.fromkeys(texts, 0)
     for one, other in pairwise(sorted(shared)):  # the text that is most like another is its neighbour

@@ -12,6 +12,10 @@ from deepeval_ext.results.saved_object import Number, SavedObject, Text, as_text
 
 Status = Literal["passed", "failed", "errored", "skipped", "unjudged"]
 SPAN_KINDS = ("agent", "tool", "retriever", "llm", "base")
+STOPPED = "Stopped while measuring."
+"""The error of a result that was cut short, as when another metric of its case raised."""
+CONTESTANTS = "arenaContestants"
+"""The key of `extra` that only an arena's results have."""
 _GENERATED_NAME = re.compile(r"(conversational_)?test_case_(\d+|None)")
 
 
@@ -323,10 +327,10 @@ class SavedCase(WithResults):
 
     @property
     def first_error(self) -> str | None:
-        """The first cause that the case, its results or its steps give."""
+        """The first cause that the case, its results or its steps give. That a metric was stopped comes last."""
         spans = self.trace.spans if self.trace else []
         causes = [self.error, *(result.error for _, result in self.results()), *(span.error for span in spans)]
-        return next(filter(None, causes), None)
+        return min(filter(None, causes), key=lambda cause: cause == STOPPED, default=None)
 
     @property
     def cost(self) -> float | None:

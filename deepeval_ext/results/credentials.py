@@ -1,4 +1,4 @@
-"""What a credential looks like, and what its names are. docs/secrets.md has the rules in prose."""
+"""What a credential looks like, and what its names are. docs/internals.md has the rules in prose."""
 
 import re
 from enum import IntEnum
@@ -12,7 +12,7 @@ class Strictness(IntEnum):
     """The case's own words: only what is plainly a credential is masked."""
     DATA = 1
     """Metadata, and the arguments of tools and spans: also a value under a secret's name."""
-    OURS = 2
+    ADDED = 2
     """What the layer adds, which stock would not have written at all: also what may well be a secret."""
     PARAMS = 3
     """A metric's arguments: also any token that looks random."""
@@ -51,7 +51,7 @@ def _name_is_secret(name: str, strictness: Strictness) -> bool | None:
 
 def is_secret(name: str, value: object, strictness: Strictness) -> bool:
     """Whether a value is a secret because of the name that it stands under."""
-    if strictness >= Strictness.OURS and name.lower().endswith("login"):  # alone, it is just the user's name
+    if strictness >= Strictness.ADDED and name.lower().endswith("login"):  # alone, it is just the user's name
         return isinstance(value, tuple | list) and len(value) == 2
     verdict = _name_is_secret(name, strictness)
     return verdict if verdict is not None else isinstance(value, str) and _looks_like_a_key(value)
@@ -121,7 +121,7 @@ def without_credentials(text: str, strictness: Strictness) -> str:
             text = _CONNECTION_PASSWORD.sub(_mask_connection, text)
     if strictness >= Strictness.DATA and ('":' in text or "':" in text):
         text = _NAMED_IN_JSON.sub(partial(_mask_in_json, strictness), text)
-    if strictness >= Strictness.OURS and ("=" in text or ": " in text):
+    if strictness >= Strictness.ADDED and ("=" in text or ": " in text):
         text = _NAMED_IN_PROSE.sub(_mask_named, text)
     if strictness is Strictness.PARAMS and "--" in text:
         text = _OPTION.sub(_mask_named, text)
@@ -147,7 +147,7 @@ def _mask_url_user(match: re.Match[str]) -> str:
 def _mask_query(match: re.Match[str]) -> str:
     separator, name, value = match.groups()
     is_credential = is_secret(name, value, Strictness.DATA) or (
-        looks_random(value) and is_secret(name, value, Strictness.OURS)
+        looks_random(value) and is_secret(name, value, Strictness.ADDED)
     )
     return f"{separator}{name}={MASK}" if is_credential else match[0]
 
@@ -167,5 +167,5 @@ def _mask_in_json(strictness: Strictness, match: re.Match[str]) -> str:
 
 def _mask_named(match: re.Match[str]) -> str:
     start, name, separator, value = match.groups()
-    is_credential = is_secret(name, value, Strictness.OURS) and (separator != ": " or looks_like_a_password(value))
+    is_credential = is_secret(name, value, Strictness.ADDED) and (separator != ": " or looks_like_a_password(value))
     return start + MASK if is_credential else match[0]

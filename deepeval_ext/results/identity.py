@@ -1,6 +1,6 @@
 """What is the same: which cases are repeats, which cases and results pair, and which runs are subsets.
 
-Every command asks this module, and docs/compare.md states its rule under "What is the same".
+Every command asks this module. docs/reference/methods.md states its rule, and docs/internals.md the finer points.
 """
 
 import json
@@ -13,7 +13,7 @@ from string import digits
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from deepeval_ext.results.case import MetricResult, SavedCase
-from deepeval_ext.results.matching import Marks, Strength, Trait, match, unpaired
+from deepeval_ext.results.matching import Keys, Strength, Trait, match, unpaired
 from deepeval_ext.results.named_values import NamedValues, as_named_values
 from deepeval_ext.results.node_ids import REPEAT_SUFFIX, split_id, unescaped, with_parents, without_repeat
 from deepeval_ext.results.questions import subject_of
@@ -43,7 +43,7 @@ class RepeatedCase:
         return RepeatedCase(repeats, self.hyperparameters, self.is_stock)
 
     @property
-    def test(self) -> str | None:
+    def test_function(self) -> str | None:
         """The node ID without its `[…]`."""
         if not (test := self.first.first_test):
             return None
@@ -76,7 +76,7 @@ def _input(case: SavedCase) -> str:
     return case.scenario or case.question
 
 
-def _given(case: SavedCase) -> Marks:
+def _given(case: SavedCase) -> Keys:
     """What else the user wrote for the case."""
     return case.expected, repr(case.context or None), case.user_description
 
@@ -100,10 +100,10 @@ class _Names:
     def __init__(self, cases: Sequence[RepeatedCase]) -> None:
         self._cases = cases
 
-    def of(self, case: RepeatedCase) -> Marks | None:
+    def of(self, case: RepeatedCase) -> Keys | None:
         return self._parts(case.name)
 
-    def of_test(self, case: RepeatedCase) -> Marks | None:
+    def of_test(self, case: RepeatedCase) -> Keys | None:
         return self._parts(case.node_id and unescaped(case.node_id).split("::", 1)[-1])
 
     def chosen_by_user(self, case: RepeatedCase) -> Hashable:
@@ -116,7 +116,7 @@ class _Names:
         chosen = [part for part in parts if part not in numbers and not self._is_position(test, part)]
         return None if parts and all(map(str.isdigit, chosen)) else (test, *chosen)
 
-    def _parts(self, name: str | None) -> Marks | None:
+    def _parts(self, name: str | None) -> Keys | None:
         if not name:
             return None
         test, parts = split_id(name)
@@ -166,7 +166,13 @@ def group_repeats(run: SavedRun) -> list[RepeatedCase]:
     def by_name(case: RepeatedCase) -> Hashable:
         if not (uses[case.first.name, case.input] > 1 and case.input and case.has_own_name):
             return case
-        alike = case.test, names.of_test(case), case.hyperparameters, _given(case.first), _configuration(case.first)
+        alike = (
+            case.test_function,
+            names.of_test(case),
+            case.hyperparameters,
+            _given(case.first),
+            _configuration(case.first),
+        )
         return case.name, case.input, alike
 
     return [
@@ -216,7 +222,7 @@ def pair_cases(before: list[RepeatedCase], after: list[RepeatedCase], between: B
 
 
 def _names_of_one_input(cases: list[RepeatedCase], names: _Names) -> dict[RepeatedCase, Hashable]:
-    named = _grouped(cases, lambda case: (case.test, names.chosen_by_user(case)))
+    named = _grouped(cases, lambda case: (case.test_function, names.chosen_by_user(case)))
     unique = (group for group in named.values() if len({case.input for case in group}) == 1)
     return {case: names.chosen_by_user(case) for group in unique for case in group}
 
@@ -225,12 +231,12 @@ def _tell_apart(old: list[RepeatedCase], new: list[RepeatedCase], names: _Names,
     """Pairs among cases that share an origin, an input or a name."""
     has_input = bool(old[0].input or new[0].input)
     if has_input and len(old) == len(new) == 1 and between != "slices":  # as most are, so this saves time
-        tests = old[0].test, new[0].test
+        tests = old[0].test_function, new[0].test_function
         return [(old[0], new[0])] if between == "variants" or tests[0] == tests[1] or None in tests else []
 
     metrics = _SharedMetrics(old, new)
     if between == "slices":
-        declared = [Trait(marks, Strength.DECIDES) for marks in (_test, names.of_test, names.of, metrics.subjects)]
+        declared = [Trait(keys, Strength.DECIDES) for keys in (_test, names.of_test, names.of, metrics.subjects)]
         return match(old, new, [Trait(lambda case: _given(case.first), Strength.REQUIRED), *declared], by_order=False)
 
     traits: list[Trait[RepeatedCase]] = [] if has_input else [Trait(lambda c: (c.first.expected,), Strength.REQUIRED)]
@@ -255,8 +261,8 @@ def _tell_apart(old: list[RepeatedCase], new: list[RepeatedCase], names: _Names,
     return match(old, new, traits)
 
 
-def _test(case: RepeatedCase) -> Marks | None:
-    return (case.test,) if case.test else None
+def _test(case: RepeatedCase) -> Keys | None:
+    return (case.test_function,) if case.test_function else None
 
 
 class _SharedMetrics:
@@ -266,16 +272,16 @@ class _SharedMetrics:
         old, new = ({name for case in side for name, _ in _metrics(case.first)} for side in (before, after))
         self._shared = old & new
 
-    def names(self, case: RepeatedCase) -> Marks:
+    def names(self, case: RepeatedCase) -> Keys:
         return tuple(sorted(name for name, _ in _metrics(case.first) if name in self._shared))
 
-    def subjects(self, case: RepeatedCase) -> Marks | None:
+    def subjects(self, case: RepeatedCase) -> Keys | None:
         return self.params(case, subject_of)
 
-    def params(self, case: RepeatedCase, choose: Callable[[_Params], _Params] = dict) -> Marks | None:
+    def params(self, case: RepeatedCase, choose: Callable[[_Params], _Params] = dict) -> Keys | None:
         shared = [(name, choose(params)) for name, params in _metrics(case.first) if name in self._shared]
-        marks = {(name, repr(item)) for name, params in shared for item in params.items()}
-        return None if case.is_stock and not marks else tuple(sorted(marks))
+        keys = {(name, repr(item)) for name, params in shared for item in params.items()}
+        return None if case.is_stock and not keys else tuple(sorted(keys))
 
 
 def _metrics(case: SavedCase) -> list[tuple[str, _Params]]:
@@ -352,11 +358,11 @@ def pair_results(
     if was == now:
         return list(zip(before, after, strict=True))
 
-    def name(item: T) -> Marks | None:
+    def name(item: T) -> Keys | None:
         written = result_of(item)[1].name
         return None if written in UNNAMED else (metric_name(written),)
 
-    def params(item: T, choose: Callable[[_Params], _Params] = dict) -> Marks:
+    def params(item: T, choose: Callable[[_Params], _Params] = dict) -> Keys:
         return tuple(sorted(map(repr, choose(result_of(item)[1].params).items())))
 
     traits: list[Trait[T]] = [

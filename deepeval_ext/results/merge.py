@@ -38,7 +38,7 @@ def merge(files: Mapping[Path, SavedRun]) -> tuple[SavedRun, Counter[Replacement
 
 
 @dataclass(eq=False)
-class _Entry:
+class _ShardCase:
     case: SavedCase
     state: _State
     replaced_by: Replacement | None = None
@@ -59,7 +59,7 @@ class _Shard:
             "superseded": run.superseded_test_cases,
         }
         self.entries = [
-            _Entry(case.model_copy(update={"hyperparameters": case.hyperparameters or hyperparameters}), state)
+            _ShardCase(case.model_copy(update={"hyperparameters": case.hyperparameters or hyperparameters}), state)
             for state, cases in lists.items()
             for case in cases
         ]
@@ -85,8 +85,8 @@ class _Merger:
     def __init__(self) -> None:
         self.shards: list[_Shard] = []
         self.replaced = Counter[Replacement]()
-        self._by_origin: dict[str, list[_Entry]] = defaultdict(list)
-        self._by_retry_key: dict[Hashable, list[_Entry]] = defaultdict(list)
+        self._by_origin: dict[str, list[_ShardCase]] = defaultdict(list)
+        self._by_retry_key: dict[Hashable, list[_ShardCase]] = defaultdict(list)
 
     def add(self, shard: _Shard) -> None:
         origins = {entry: origin_id(entry.case) for entry in shard.entries}
@@ -111,15 +111,15 @@ class _Merger:
         for entry, key in keys.items():
             self._by_retry_key[key].append(entry)
 
-    def _replace(self, entry: _Entry, cause: Replacement) -> None:
+    def _replace(self, entry: _ShardCase, cause: Replacement) -> None:
         self.replaced[cause] += entry.state == "counted"
         entry.replaced_by = cause
         entry.state = "dropped" if cause == "copied" or entry.state in ("unstarted", "dropped") else "superseded"
 
-    def _replace_origin(self, again: _Entry, candidates: list[_Entry]) -> None:
+    def _replace_origin(self, again: _ShardCase, candidates: list[_ShardCase]) -> None:
         """The origin stays in its shard, with the new results."""
 
-        def fit(entry: _Entry) -> tuple[bool, bool]:
+        def fit(entry: _ShardCase) -> tuple[bool, bool]:
             is_unfinished = entry.state == "unstarted" or bool(unfinished_parts(entry.case))
             return entry.case.hyperparameters == again.case.hyperparameters, is_unfinished
 

@@ -30,7 +30,7 @@ class Secrets:
     @classmethod
     def of_environment(cls) -> "Secrets":
         secrets = cls()
-        named = (value for name, value in os.environ.copy().items() if is_secret(name, value, Strictness.OURS))
+        named = (value for name, value in os.environ.copy().items() if is_secret(name, value, Strictness.ADDED))
         secrets.learn(value for value in named if not os.path.isabs(value))  # as `PWD` is
         return secrets
 
@@ -43,14 +43,14 @@ class Secrets:
 
     def mask_message(self, text: str) -> str:
         """For an error, or a test's ID."""
-        return self.mask(text, Strictness.OURS)
+        return self.mask(text, Strictness.ADDED)
 
     def mask(self, text: str, strictness: Strictness) -> str:
         if len(text) < _SHORTEST:
             return text
         for value in self._random:
             text = text.replace(value, MASK)
-        if strictness >= Strictness.OURS:
+        if strictness >= Strictness.ADDED:
             # A password such as "postgres" is also a word: cutting it out of sentences would damage them.
             if text in self.values:
                 return MASK
@@ -60,6 +60,6 @@ class Secrets:
         text = without_credentials(text, strictness)
         if strictness is Strictness.PARAMS and (found := random_parts(text)):
             self.random_in_params |= found
-        if strictness >= Strictness.OURS and self.random_in_params:
+        if strictness >= Strictness.ADDED and self.random_in_params:
             return without_tokens(text, self.random_in_params)
         return text

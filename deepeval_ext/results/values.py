@@ -33,7 +33,7 @@ Describe = Callable[[Any], Any]
 
 def to_json(value: Any, secrets: Secrets) -> Any:
     """For `extra`: data becomes its natural JSON, and any other object the name of its type or model."""
-    return _Converter(secrets, Strictness.OURS).convert(value)
+    return _Converter(secrets, Strictness.ADDED).convert(value)
 
 
 def case_to_json(value: Any, secrets: Secrets, strictness: Strictness = Strictness.DATA) -> Any:
@@ -44,7 +44,7 @@ def case_to_json(value: Any, secrets: Secrets, strictness: Strictness = Strictne
 def params_to_json(
     params: Mapping[str, Any],
     secrets: Secrets,
-    strictness: Strictness = Strictness.OURS,
+    strictness: Strictness = Strictness.ADDED,
     describe: Describe | None = None,
 ) -> dict[str, Any]:
     """For arguments, which repeat in every result: a large one is a preview, and is not read to its end."""

@@ -11,7 +11,12 @@
 | `notice` | What an xdist worker has to tell the user |
 | `tally` | One process's count of its judges' calls |
 
-docs/results.md describes `selection`, `handed` and `crash` in full.
+`handed` is one line, with secrets masked, whose keys may be in snake case. It has its test's `position` or -1, and
+under pytest its `attempt` and `pytest`. `isWholeRun` says that the run holds nothing else, and sets
+`run.listsAllCases`. The cases that no `index` names are unstarted.
+
+`crash` is false for a case's verdict or error and for a failed assertion in the test's body, and otherwise true.
+A journal without `selection`, `handed` or `crash` still opens.
 """
 
 import re
@@ -19,8 +24,6 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
-
-from pydantic.alias_generators import to_camel
 
 from deepeval_ext.results.building import build_run
 from deepeval_ext.results.case import SavedCase
@@ -33,7 +36,7 @@ _FAILURE = ("outcome", "error", "location")
 _ASSERTION = re.compile(r"AssertionError\b|assert\b|Failed\b")
 
 
-class _Entry(NamedTuple):
+class _JournalledCase(NamedTuple):
     position: list[int]
     source: str | None
     attempt: str | None
@@ -46,7 +49,7 @@ class Assembly:
         self.last_event_at = 0.0
         self.notices: list[str] = []
         self.tally: Counter[str] = Counter()
-        self._entries: list[_Entry] = []
+        self._entries: list[_JournalledCase] = []
         self._selection: dict[str, Any] = {}
         self._handed: dict[str, dict[str, Any]] = {}
         self._finished: set[tuple[str | None, int | None]] = set()
@@ -63,7 +66,7 @@ class Assembly:
         attempt = event.get("attempt")
         if "case" in event:
             case = SavedCase.model_validate(event["case"])
-            self._entries.append(_Entry(event["position"], event.get("source"), attempt, case))
+            self._entries.append(_JournalledCase(event["position"], event.get("source"), attempt, case))
             self._finished.add((event.get("source"), event.get("index")))
         elif "handed" in event:
             self._handed[event["source"]] = event
@@ -113,9 +116,11 @@ class Assembly:
         failures = self._failed_tests(cases) + [t for t in failures_implied_by(cases) if t.node_id not in recorded]
         return build_run(fields, cases, superseded, self._cases(unstarted, status), failures)
 
-    def _unstarted(self) -> list[_Entry]:
+    def _unstarted(self) -> list[_JournalledCase]:
         return [
-            _Entry([event["position"], index], source, event.get("attempt"), _unstarted_case(fields, index, event))
+            _JournalledCase(
+                [event["position"], index], source, event.get("attempt"), _unstarted_case(fields, index, event)
+            )
             for source, event in sorted(self._handed.items(), key=lambda item: item[1].get("position", -1))
             for index, fields in enumerate(event["handed"])
             if (source, index) not in self._finished
@@ -137,7 +142,7 @@ class Assembly:
             if self._outcomes.get(event["attempt"]) != "rerun" and (event["test"] not in explained or is_crash(event))
         ]
 
-    def _replaced_attempts(self, entries: list[_Entry]) -> set[str]:
+    def _replaced_attempts(self, entries: list[_JournalledCase]) -> set[str]:
         # Attempt IDs begin with their time. One with no outcome crashed, and counts unless it was tried again.
         tests = {e.attempt: e.case.pytest.node_id for e in entries if e.attempt and e.case.pytest}
         latest = {tests[attempt]: attempt for attempt in sorted(tests)}
@@ -147,7 +152,7 @@ class Assembly:
             if self._outcomes.get(attempt, "rerun" if latest[test] != attempt else "") == "rerun"
         }
 
-    def _cases(self, entries: list[_Entry], status: str) -> list[SavedCase]:
+    def _cases(self, entries: list[_JournalledCase], status: str) -> list[SavedCase]:
         for _, source, attempt, case in entries:
             of_its_batch = self._fields.get(source, {}).get("hyperparameters") if source else None
             case.hyperparameters = (case.hyperparameters or {}) | (of_its_batch or {})
@@ -164,14 +169,8 @@ class Assembly:
 
 
 def _unstarted_case(fields: dict[str, Any], index: int, event: dict[str, Any]) -> SavedCase:
-    """`fields` may be spelt as the test case's own attributes are, which spares a live run the work of renaming."""
-
-    def camel_case(own: dict[str, Any]) -> dict[str, Any]:
-        return {to_camel(name): value for name, value in own.items()}
-
-    turns = {"turns": list(map(camel_case, fields["turns"]))} if "turns" in fields else {}
     test = {"pytest": event["pytest"]} if event.get("pytest") else {}
-    return SavedCase.model_validate(camel_case(fields) | turns | test | {"status": "unjudged", "order": index})
+    return SavedCase.model_validate(fields | test | {"status": "unjudged", "order": index})
 
 
 def _merge(fields: dict[str, Any], more: dict[str, Any]) -> None:

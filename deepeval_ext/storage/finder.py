@@ -11,7 +11,7 @@ from pathlib import Path
 from deepeval_ext.results.reader import STAMPED_NAME, NotARunError, RunFileError, load_run, time_in_name, time_saved
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.storage import journal
-from deepeval_ext.storage.folders import Destination, Home
+from deepeval_ext.storage.folders import DataFolder, Destination
 from deepeval_ext.storage.recovery import recover
 from deepeval_ext.text import printable
 
@@ -27,7 +27,7 @@ def find_run(named: Path | None) -> tuple[Path, SavedRun]:
         return identified or (named, load_run(named))
     latest = next(load_runs(reversed(run_files(named))), None)
     if not named:
-        _refuse_unsaved_run(Home(Path.cwd()), since=_finished_at(latest[0]).timestamp() if latest else 0)
+        _refuse_unsaved_run(DataFolder(Path.cwd()), since=_finished_at(latest[0]).timestamp() if latest else 0)
     if latest:
         return latest
     if named:
@@ -37,7 +37,7 @@ def find_run(named: Path | None) -> tuple[Path, SavedRun]:
 
 def run_files(folder: Path | None) -> list[Path]:
     """The files of a folder or else of this project, oldest first, once the runs that were killed are among them."""
-    home = Home(Path.cwd())
+    home = DataFolder(Path.cwd())
     for line in recover(Destination(home, home.named_folder() or home.runs)):
         print(f"deepeval-ext: {printable(line)}", file=sys.stderr)
     return _files_in(folder) if folder else _saved_files(home)
@@ -60,8 +60,8 @@ def _with_identifier(identifier: str) -> Iterator[tuple[Path, SavedRun]]:
             yield from (found for found in load_runs([path]) if found[1].identifier == identifier)
 
 
-def _refuse_unsaved_run(home: Home, since: float) -> None:
-    for files in journal.abandoned(home.journals, ()):
+def _refuse_unsaved_run(home: DataFolder, since: float) -> None:
+    for files in journal.of_dead_runs(home.journals, ()):
         if max(file.stat().st_mtime for file in files) > since:
             raise RunFileError(
                 f"the latest run was killed, and cannot be recovered from {home.shorten(files[0])}: "
@@ -69,7 +69,7 @@ def _refuse_unsaved_run(home: Home, since: float) -> None:
             )
 
 
-def _saved_files(home: Home) -> list[Path]:
+def _saved_files(home: DataFolder) -> list[Path]:
     """The run files of this project, wherever they were saved, oldest first."""
     folders = [folder for folder in (home.runs, home.named_folder()) if folder]
     # The results folder may be the project itself, so only what is named like a run counts as one.

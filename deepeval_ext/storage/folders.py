@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 
 RESULTS_FOLDER = "DEEPEVAL_RESULTS_FOLDER"
 
@@ -14,7 +14,7 @@ class SaveError(RuntimeError):
     """Results cannot be written."""
 
 
-class Home:
+class DataFolder:
     """The `.deepeval-ext` folder of one working directory."""
 
     def __init__(self, project: Path) -> None:
@@ -55,7 +55,7 @@ class Home:
 class Destination:
     """Where one run is saved."""
 
-    home: Home
+    home: DataFolder
     folder: Path | None
     """None if no run file is to be written."""
     file_name: str = "test_run_%Y%m%d_%H%M%S.json"
@@ -73,7 +73,7 @@ class Destination:
                 check_writable(self.home.journals)
         except SaveError:
             more = "" if named else f", and no run file until {RESULTS_FOLDER} names a folder for it"
-            tell_once(f"{self.home.path} cannot be written, so there is no journal and no cache{more}")
+            warn_once(f"{self.home.path} cannot be written, so there is no journal and no cache{more}")
             return Destination(self.home, named, self.file_name, read_only=True)
         return self
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import portalocker
 
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 
 
 class Journal:
@@ -25,7 +25,7 @@ class Journal:
             try:
                 held.enter_context(_lock(self.path))
             except (portalocker.LockException, OSError):
-                tell_once(f"{folder} has no file locks, so a run that is killed will not be saved from its journal")
+                warn_once(f"{folder} has no file locks, so a run that is killed will not be saved from its journal")
             self._file = held.enter_context(self.path.open("ab", buffering=0))
             self._held = held.pop_all()
 
@@ -80,7 +80,7 @@ def discard(files: Iterable[Path]) -> None:
             ledger_of(path.parent, path.name.partition(".")[0]).unlink()
 
 
-def abandoned(folder: Path, but: Collection[str]) -> Iterator[list[Path]]:
+def of_dead_runs(folder: Path, but: Collection[str]) -> Iterator[list[Path]]:
     """The journal files of each run that died, locked against other rescuers until the next is asked for."""
     for run_id in sorted({path.name.partition(".")[0] for path in files_of(folder)} - set(but)):
         files = files_of(folder, run_id)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from deepeval_ext.notices import tell_once
+from deepeval_ext.notices import warn_once
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.writer import encode
 from deepeval_ext.storage import journal, recovery
@@ -75,7 +75,7 @@ class Recorder:
                     folder = recovery.folder_named_in(assembly, where)
                 self.saved_as = recovery.save(run, folder, where)
             for notice in assembly.notices:
-                tell_once(notice)
+                warn_once(notice)
             if self._journal:
                 self._journal.discard()
             journal.discard(self.journal_files())

@@ -33,7 +33,7 @@ def folder_named_in(assembly: Assembly, where: Destination) -> Path:
 def recover(where: Destination, but: Collection[str] = ()) -> list[str]:
     """Save, as interrupted, the runs that died in this project, but for those with these IDs. Says what it did."""
     told = []
-    for files in journal.abandoned(where.home.journals, but):
+    for files in journal.of_dead_runs(where.home.journals, but):
         try:
             assembly = Assembly(journal.read(files))
             if assembly.start:

@@ -5,14 +5,14 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deepeval_ext.calls.account import Account
 from deepeval_ext.calls.apis import model_request
 from deepeval_ext.calls.bodies import Reply
 from deepeval_ext.calls.caller import Caller
 from deepeval_ext.calls.exchange import Exchange
 from deepeval_ext.calls.pricing import KnownJudge
-from deepeval_ext.calls.refusals import refusal_in
-from deepeval_ext.notices import take_untold
+from deepeval_ext.calls.quota_errors import quota_error_in
+from deepeval_ext.calls.run_calls import RunCalls
+from deepeval_ext.notices import take_warnings
 
 PATHS = [
     "/v1beta/models/gemini-2.5-flash:generateContent",
@@ -69,10 +69,10 @@ BODIES = (
 @given(st.sampled_from(PATHS), EVENTS, BODIES)
 def test_any_body_is_counted_as_one_call(path, fields, body):
     sent = fields | dict.fromkeys(("messages", "contents", "instructions"), fields) | {"model": "gpt-4o-mini"}
-    caller = Caller(Account(), judge=KnownJudge("openai"))
+    caller = Caller(RunCalls(), judge=KnownJudge("openai"))
     exchange = Exchange(model_request(f"http://127.0.0.1{path}", {}, json.dumps(sent)), caller, can_wait=False)
     assert list(exchange.prepare()) == []
     exchange.finish(Reply(200, {}, body), is_whole=True)
-    take_untold()
-    assert (len(caller.calls), caller.account.tally["sent"]) == (1, 1)
-    assert refusal_in(Reply(429, {"retry-after": body.decode("latin-1")}, body)) is not None
+    take_warnings()
+    assert (len(caller.calls), caller.run_calls.tally["sent"]) == (1, 1)
+    assert quota_error_in(Reply(429, {"retry-after": body.decode("latin-1")}, body)) is not None

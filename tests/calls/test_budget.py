@@ -109,13 +109,22 @@ def test_a_model_with_no_price_is_refused(server, budget, judge, sent):
     assert len(server.requests) == sent
 
 
+def test_a_gateway_with_ollamas_path_is_refused_once_its_reply_has_no_price(server, budget, monkeypatch):
+    monkeypatch.setattr("deepeval_ext.calls.pricing._plain_counts", lambda reply: None)
+    budget(2)
+    metric = Asks(LangChainModel(chat_model("ollama", server.url)))
+    found = results(answers(*"abc"), [metric], ignore_errors=True, run_async=False)
+    assert ["has no known price" in data.error for data in found if data.error] == [True] * 2
+
+
 def test_ollama_is_free_and_an_azure_deployment_has_the_price_of_the_model_in_its_reply(server, budget):
     budget(2)
     judges = [LangChainModel(chat_model(provider, server.url)) for provider in ("ollama", "azure")]
     assert [data.evaluation_cost for data in results(answers("a"), list(map(Asks, judges)))] == [0, 21e-6]
 
 
-def test_a_model_whose_requests_cannot_be_seen_is_held_to_it_too_and_named(budget, capsys):
+def test_a_model_whose_requests_cannot_be_seen_is_held_to_it_too_and_named(budget, capsys, monkeypatch):
+    monkeypatch.setattr("deepeval_ext.notices._warnings", {})  # an earlier test may have had the one warning
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
 
     class OverGrpc(FakeMessagesListChatModel):

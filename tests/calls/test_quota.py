@@ -14,7 +14,7 @@ from switches import off_and_on
 
 from deepeval_ext import ContainsMetric, JudgeError, LangChainModel
 from deepeval_ext.calls import quota
-from deepeval_ext.calls.pace import _paces
+from deepeval_ext.calls.rate_limiter import _rate_limiters
 from deepeval_ext.live.runs import lifecycle
 
 
@@ -42,9 +42,9 @@ def test_a_429_is_waited_out_for_as_long_as_it_says_however_often(server, provid
 def test_a_429_holds_back_the_other_judges_on_that_quota(server):
     came_at = refuse(server, too_many(0.5, in_header=True), times=1)
     first, second = (LangChainModel(chat_model("openai", server.url)) for _ in range(2))
-    earlier, waiting = set(_paces), threading.Thread(target=first.generate, args=["First."])
+    earlier, waiting = set(_rate_limiters), threading.Thread(target=first.generate, args=["First."])
     waiting.start()
-    while not any(pace.seconds_to_wait() > 0 for key, pace in list(_paces.items()) if key not in earlier):
+    while not any(pace.seconds_to_wait() > 0 for key, pace in list(_rate_limiters.items()) if key not in earlier):
         time.sleep(0.005)
     second.generate("Second.")
     waiting.join()
@@ -61,7 +61,7 @@ def own_openai(url):
 
 @pytest.mark.parametrize("judge", [HandWritten, own_gemini, own_openai])
 def test_any_judge_waits_and_a_long_wait_is_told(server, judge, monkeypatch, capsys):
-    monkeypatch.setattr(quota, "_SECONDS_WORTH_TELLING", 0)
+    monkeypatch.setattr(quota, "_SECONDS_WORTH_A_WARNING", 0)
     refuse(server, too_many(0.05), times=4)
     [result] = results(answers("a"), [ContainsMetric("x", model=judge(server.url))])
     assert (result.score, result.extra["judge"]["calls"], len(server.requests)) == (1, 1, 5)

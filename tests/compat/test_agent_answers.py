@@ -7,14 +7,14 @@ import pytest
 from harness import RELEASE
 from switches import needs
 
-from deepeval_ext.live.cases.agent_answers import put_in_place_of_states
+from deepeval_ext.live.cases.agent_answers import replace_states_with_answers
 
 ASKED = {"messages": [("user", "earlier"), ("assistant", "yes"), {"role": "user", "content": "注文は?"}]}
 THINKS = {"type": "thinking", "thinking": "発送済み"}
 
 
 def judged(output, given=ASKED):
-    put_in_place_of_states(trace := SimpleNamespace(input=given, output=output, root_spans=[], tools_called=None))
+    replace_states_with_answers(trace := SimpleNamespace(input=given, output=output, root_spans=[], tools_called=None))
     return trace.input, trace.output
 
 

@@ -115,6 +115,7 @@ def test_it_is_saved_with_a_case_for_each_contestant(server, saved, capsys, run_
     assert (result["reason"], result.keys() & {"threshold", "success"}) == ("傘を勧めている。", set())
     printed = capsys.readouterr().out
     assert "Judge calls: 5 sent ($0.0003)" in printed and "Comparing" not in printed
+    assert "costOutsideCases" not in run
 
 
 @BOTH_MODES

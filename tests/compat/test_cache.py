@@ -56,7 +56,7 @@ def test_a_hit_restores_the_result_and_is_marked(run_async):
 def test_a_metric_with_no_key_is_measured_every_time_and_named_once_if_it_is_slow(capsys, monkeypatch):
     cached(answers("tea"), [Unkeyed("tea")])
     assert "cache_key" not in capsys.readouterr().out
-    monkeypatch.setattr(result_cache, "SECONDS_WORTH_TELLING", 0)
+    monkeypatch.setattr(result_cache, "SECONDS_WORTH_A_WARNING", 0)
     for _ in range(2):
         cached(answers("tea"), [Unkeyed("tea"), Keyed("tea")])
     output = capsys.readouterr().out
@@ -106,6 +106,34 @@ def test_each_change_in_place_misses(run_async):
 def test_arguments_that_params_show_alike_do_not_share_a_result():
     first, second = (cached(answers("x7Kq2Lm9Zv4B"), [Keyed(code)])[0] for code in ("x7Kq2Lm9Zv4B", "p3Wn8Hd1Tr6C"))
     assert (first.extra["params"], first.score, second.score) == (second.extra["params"], 1, 0)
+
+
+class Limit:
+    def __init__(self, most):
+        self.most = most
+
+
+class Takes(Keyed):
+    def __init__(self, argument):
+        self.wanted, self.argument = "tea", argument
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [Limit, lambda number: [*range(700), number], lambda number: "a" * 50_000 + str(number) + "a" * 50_000, Says],
+    ids=["an object", "a long list", "a long text", "a metric"],
+)
+def test_all_of_an_argument_is_in_the_key(argument):
+    for number in (5, 6, 5):
+        cached(answers("tea"), [Takes(argument(number))])
+    assert len(measured()) == 2
+
+
+def test_a_metric_that_was_given_a_lambda_is_measured_every_time_and_named(capsys):
+    for _ in range(2):
+        cached(answers("tea"), [Takes(lambda: 1)])
+    assert len(measured()) == 2
+    assert "Takes has a cache_key, but its results are not kept" in capsys.readouterr().out
 
 
 def test_any_change_to_the_case_misses():

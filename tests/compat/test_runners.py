@@ -64,7 +64,7 @@ def ran(request, new_sandbox):
     folder = "suite/deep" if "-n" in request.param else "suite"
     sandbox.write(f"{folder}/conftest.py", "import deepeval_ext")
     sandbox.write(f"{folder}/test_shop.py", SUITE)
-    output = sandbox.run(*request.param.split(), status=1, PYTEST_ADDOPTS="--junitxml=junit.xml")
+    output = sandbox.run(*request.param.split(), "--junitxml=junit.xml", status=1)
     assert "<properties>" not in (sandbox.path / "junit.xml").read_text(encoding="utf-8")  # xunit2 allows none
     [run] = sandbox.runs()
     assert not list((sandbox.path / ".deepeval-ext/journals").iterdir())
@@ -205,7 +205,12 @@ def test_an_app_that_raises_before_assert_test_keeps_its_case_and_steps(sandbox,
         @pytest.mark.parametrize("golden", [Golden(input="Milk, please", name="milk"), Golden(input="Juice, please")])
         def test_golden(golden): serve("tea"), serve(golden.input[:4])
 
-        def test_wrapped():
+        @pytest.fixture
+        def closing():
+            yield
+            raise KeyError("soup")
+
+        def test_wrapped(closing):
             try: serve("soup")
             except KeyError: pytest.fail("no soup")
 
@@ -231,7 +236,7 @@ def test_an_app_that_raises_before_assert_test_keeps_its_case_and_steps(sandbox,
         ("test_golden[golden1]", "Juice, please", "find raised: 'Juic'", 4),
         ("test_wrapped", "soup", "find raised: 'soup'", 2),
     ]
-    assert [test["error"] for test in run["failedTests"]] == ["OSError: unrelated"]
+    assert [test["error"] for test in run["failedTests"]] == ["KeyError: 'soup'", "OSError: unrelated"]
 
 
 @pytest.mark.ci_only

@@ -2,7 +2,7 @@ import pytest
 from providers import StandIn, chat_model, matrix, plausible
 
 import deepeval_ext
-from deepeval_ext.live.measuring.judges import judging
+from deepeval_ext.live.measuring.judges import replayable_calls
 
 
 @pytest.fixture(scope="session")
@@ -64,5 +64,5 @@ def loop():
 @pytest.fixture
 def calls():
     """The calls that the judges report."""
-    with judging() as caller:
+    with replayable_calls() as caller:
         yield caller.calls

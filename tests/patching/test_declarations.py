@@ -50,10 +50,12 @@ def rename_parameter(monkeypatch, seam, name):
 def renamings(patch):
     """For each thing that the patch declares, its name and a way to rename it."""
     for each in (*patch.seams, *patch.uses):
-        if each.is_due:
+        if each.is_in_this_release:
             yield each.name, each, lambda monkeypatch, each=each: rename(monkeypatch, each)
     for seam in patch.seams:
-        for name in [parameter.name for parameter in seam.parameters if parameter.is_due and seam.is_due]:
+        for name in [
+            parameter.name for parameter in seam.parameters if parameter.is_in_this_release and seam.is_in_this_release
+        ]:
             yield name, seam, lambda monkeypatch, seam=seam, name=name: rename_parameter(monkeypatch, seam, name)
 
 
@@ -68,7 +70,7 @@ def test_whatever_is_renamed_its_patch_is_named(stock):
             with pytest.MonkeyPatch.context() as monkeypatch:
                 renaming(monkeypatch)
                 engine.apply([dataclasses.replace(patch, needs=(), required=False, setup=lambda undo: None, **alone)])
-                reasons = [status.reason for status in engine.shortfalls() if status.name == patch.name]
+                reasons = [status.reason for status in engine.incomplete_patches() if status.name == patch.name]
                 engine.revert()
             tried += 1
             if not any(name.partition(".")[0] in reason for reason in reasons):

@@ -52,7 +52,7 @@ def test_the_selection_is_saved_only_if_it_was_recorded():
 
 
 def handed(*inputs, **more):
-    cases = [{"input": text, "actual_output": "paid for", "metadata": {"my_key": 1}} for text in inputs]
+    cases = [{"input": text, "actualOutput": "paid for", "metadata": {"my_key": 1}} for text in inputs]
     return {"handed": cases, "source": "s", "position": -1, **more}
 
 

@@ -16,7 +16,7 @@ from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json, params_to_json, to_json
 
-TEXT, DATA, OURS, PARAMS = Strictness
+TEXT, DATA, ADDED, PARAMS = Strictness
 TOKEN = "Zq1x7GONE2Vb9Tr4Kp8Wn3Hd"
 RANDOM = "GONE7fK2q9Zx41"
 PEM = "-----BEGIN RSA PRIVATE KEY-----\nMIIEGONEvQIBADANBgkq\nAASCGONEBKcwggSjAgE\n-----END RSA PRIVATE KEY-----"
@@ -70,14 +70,14 @@ MUST_GO = [
     (DATA, json.dumps({"api_key": "GONE"})),
     (DATA, json.dumps({"body": json.dumps({"password": "GONE"})})),
     (DATA, repr({"password": "GONE"})),
-    (OURS, {"key": RANDOM}),
-    (OURS, {"deepl_key": f"{RANDOM}:fx", "licence_key": "GONE-1234-5678-9012"}),
-    (OURS, {"token": "GONE"}),
-    (OURS, {"elastic_auth": "GONE"}),
-    (OURS, {"said": "use GONE-1234 here", "password": "GONE-1234"}),
-    (OURS, "ConnectionError: could not log in with api_key=GONE"),
-    (OURS, {"login": ("bob", "GONE"), "db_login": ["bob", "GONE"]}),
-    (OURS, {"auth_header": "Token GONE"}),
+    (ADDED, {"key": RANDOM}),
+    (ADDED, {"deepl_key": f"{RANDOM}:fx", "licence_key": "GONE-1234-5678-9012"}),
+    (ADDED, {"token": "GONE"}),
+    (ADDED, {"elastic_auth": "GONE"}),
+    (ADDED, {"said": "use GONE-1234 here", "password": "GONE-1234"}),
+    (ADDED, "ConnectionError: could not log in with api_key=GONE"),
+    (ADDED, {"login": ("bob", "GONE"), "db_login": ["bob", "GONE"]}),
+    (ADDED, {"auth_header": "Token GONE"}),
     (PARAMS, {"header": f"Token {TOKEN}", "keys": [TOKEN], "account": ("bob", TOKEN)}),
     (PARAMS, {TOKEN: "admin", RANDOM: "guest"}),
     (PARAMS, ["grade", "--api-key", "GONE", "--strict"]),
@@ -100,12 +100,12 @@ MUST_STAY = [
     (PARAMS, "https://example.com:8080/@shop?page=2&to=a@b.jp"),
     (PARAMS, "Use Bearer authentication with a task-specific-fine-tuning-recipe"),
     (PARAMS, "pip install sk-learn-compatible-estimators, then hf_hub_download_directory_name"),
-    (OURS, "commit 9d6c9e5f31e394690f2d0b913703c8986d28118dc, ID 0f3a9c7e-55d1-4b6e-9a70-3c1e2b7d8f00"),
-    (OURS, "-----BEGIN PUBLIC KEY-----MIIEvQIBADANBgkqhkiG9w0"),
+    (ADDED, "commit 9d6c9e5f31e394690f2d0b913703c8986d28118dc, ID 0f3a9c7e-55d1-4b6e-9a70-3c1e2b7d8f00"),
+    (ADDED, "-----BEGIN PUBLIC KEY-----MIIEvQIBADANBgkqhkiG9w0"),
     (PARAMS, {"key": "answer", "max_tokens": 5, "eos_token": "</s>", "tokenizer": "bert", "secretary": "Sato"}),
     (PARAMS, {"key": "retrieval_context_summary", "s3_key": "datasets/2024q1v2/eval.json"}),
     (PARAMS, {"password_hint": "a pet", "contains_secret": "no", "first_pass": "draft", "pass": "yes"}),
-    (OURS, {"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRw"}),
+    (ADDED, {"next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRw"}),
     (PARAMS, {"login": "sato", "keys": ["name", "age"], "author": "Sato", "forgot_password": "yes"}),
     (PARAMS, ["gpt-4o-mini-2024-07-18", "ft:gpt-4o-2024-08-06:acme:support:9xKq2LmZ", "o3-mini", "gpt-oss-120b"]),
     (PARAMS, ["claude-3-5-sonnet-20241022", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-opus-4@20250514"]),
@@ -144,7 +144,7 @@ MUST_STAY = [
 CONVERTERS = {
     TEXT: lambda value: case_to_json(value, Secrets(), TEXT),
     DATA: lambda value: case_to_json(value, Secrets()),
-    OURS: lambda value: to_json(value, Secrets()),
+    ADDED: lambda value: to_json(value, Secrets()),
     PARAMS: lambda value: params_to_json({"given": value}, Secrets(), PARAMS)["given"],
 }
 as_a_param = CONVERTERS[PARAMS]

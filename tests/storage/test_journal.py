@@ -7,7 +7,7 @@ from sandbox import REPOSITORY, read_strict
 
 from deepeval_ext import load_run
 from deepeval_ext.storage.assembly import Assembly
-from deepeval_ext.storage.folders import Destination, Home
+from deepeval_ext.storage.folders import DataFolder, Destination
 from deepeval_ext.storage.recorder import Recorder
 from deepeval_ext.storage.recovery import recover
 
@@ -18,7 +18,7 @@ def case_event(number, text="", **more):
 
 
 def recorder_in(folder):
-    home = Home(folder)
+    home = DataFolder(folder)
     return Recorder(Destination(home, home.runs, "run.json"))
 
 
@@ -42,13 +42,13 @@ def test_a_live_runs_journal_is_left_alone_and_a_dead_ones_is_saved_once(tmp_pat
     live = recorder_in(tmp_path)
     live.add(case_event(0))
     recover(live.destination)
-    assert not Home(tmp_path).runs.exists()
+    assert not DataFolder(tmp_path).runs.exists()
     live._journal.close()  # what the system does when a process dies
     recover(live.destination)
     recover(live.destination)
-    [saved] = map(read_strict, Home(tmp_path).runs.iterdir())
+    [saved] = map(read_strict, DataFolder(tmp_path).runs.iterdir())
     assert (saved["run"]["id"], saved["run"]["status"], saved["testPassed"]) == (live.run_id, "interrupted", 1)
-    assert not list(Home(tmp_path).journals.iterdir())
+    assert not list(DataFolder(tmp_path).journals.iterdir())
 
 
 def test_a_run_is_live_while_any_of_its_processes_is(tmp_path):
@@ -59,7 +59,7 @@ def test_a_run_is_live_while_any_of_its_processes_is(tmp_path):
     crashed._journal.close()
     recover(crashed.destination)
     working.finish("complete")
-    [saved] = map(read_strict, Home(tmp_path).runs.iterdir())
+    [saved] = map(read_strict, DataFolder(tmp_path).runs.iterdir())
     assert (saved["run"]["status"], saved["testPassed"]) == ("complete", 2)
 
 
@@ -84,7 +84,7 @@ def test_a_stored_version_1_file_opens_whole():
 
 
 def test_a_journal_that_the_first_release_left_is_saved_whole(tmp_path):
-    home, stored = Home(tmp_path), (REPOSITORY / "tests/fixtures/journal_v1.jsonl").read_bytes()
+    home, stored = DataFolder(tmp_path), (REPOSITORY / "tests/fixtures/journal_v1.jsonl").read_bytes()
     home.journals.mkdir(parents=True)
     (home.journals / "killed.0.jsonl").write_bytes(stored)
     recover(Destination(home, home.runs))

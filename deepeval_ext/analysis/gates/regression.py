@@ -68,18 +68,18 @@ class Comparison:
     pairs: list[CasePair]
     new: list[RepeatedCase]
     vanished: list[RepeatedCase]
-    missing: int
+    missing_cases: int
     """How many of the vanished cases no failed test accounts for."""
     errors: int
     """Errored and unstarted cases, and tests that failed outside any metric. Once, if in both runs."""
     new_metrics: list[MetricKey]
 
     @property
-    def interrupted(self) -> list[str]:
+    def interrupted_sides(self) -> list[str]:
         return [side for side, run in self.runs.items() if run.info.status == "interrupted"]
 
     @property
-    def lost(self) -> int:
+    def missing_results(self) -> int:
         return sum(len(pair.lost) for pair in self.pairs)
 
     @property
@@ -88,9 +88,9 @@ class Comparison:
             return "regressed"
         is_open = (
             not any(metric.cases for metric in self.metrics)
-            or self.interrupted
+            or self.interrupted_sides
             or self.errors > self.rules.max_errors
-            or ((self.missing or self.lost) and not self.rules.allow_missing)
+            or ((self.missing_cases or self.missing_results) and not self.rules.allow_missing)
         )
         return "inconclusive" if is_open else "passed"
 
@@ -155,7 +155,7 @@ def compare(before: SavedRun, after: SavedRun, rules: Rules) -> Comparison:
         pairs=pairs,
         new=new,
         vanished=vanished,
-        missing=len(missing),
+        missing_cases=len(missing),
         errors=errors,
         new_metrics=sorted(new_metrics),
     )

@@ -1,6 +1,6 @@
 """Whether a metric's higher or lower scores are the better ones. No file says so, but its verdicts show it."""
 
-from deepeval_ext.results.case import MetricResult
+from deepeval_ext.results.case import CONTESTANTS, MetricResult
 
 HIGHER, LOWER = 1, -1
 
@@ -10,6 +10,8 @@ def directions(results: list[MetricResult]) -> set[int]:
     by_passes, by_failures = set(), set()
     for result in results:
         score, threshold = result.score, result.threshold
+        if threshold is None and CONTESTANTS in (result.extra or ()):  # a winner scores 1
+            return {HIGHER}
         if score is None or threshold is None or score == threshold or result.error is not None:
             continue
         side = HIGHER if score > threshold else LOWER

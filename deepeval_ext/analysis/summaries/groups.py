@@ -41,7 +41,7 @@ def keys_of(runs: CasesByRun) -> list[str]:
 def keys_worth_grouping_by(runs: CasesByRun, most_values: int) -> list[str]:
     """The keys that part the cases, but not into more groups than one can read, as an ID would."""
 
-    def parts_them(key: str) -> bool:
+    def splits_the_cases(key: str) -> bool:
         values: set[str | None] = set()
         for _, _, value in _with_values(runs, key):
             values.add(value)
@@ -49,7 +49,7 @@ def keys_worth_grouping_by(runs: CasesByRun, most_values: int) -> list[str]:
                 return False
         return len(values) > 1
 
-    return list(filter(parts_them, keys_of(runs)))
+    return list(filter(splits_the_cases, keys_of(runs)))
 
 
 def split_into_groups(runs: CasesByRun, key: str | None) -> list[Group]:

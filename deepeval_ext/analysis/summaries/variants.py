@@ -24,7 +24,7 @@ class Variant:
     alpha: float
     """The limit of each test, on each side."""
 
-    def standing_in(self, metric: MetricKey) -> Standing:
+    def standing_for(self, metric: MetricKey) -> Standing:
         direction, score, pass_rate = self.tests[metric]
         changes = [change for change in (pass_rate, direction and score) if change]
         return _standing(
@@ -34,7 +34,7 @@ class Variant:
 
     @property
     def standing(self) -> Standing:
-        standings = {self.standing_in(metric) for metric in self.tests}
+        standings = {self.standing_for(metric) for metric in self.tests}
         return _standing(better="better" in standings, worse="worse" in standings)
 
 

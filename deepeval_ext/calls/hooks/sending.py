@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
+from deepeval_ext.asking import as_async, run_without_a_loop
 from deepeval_ext.calls.apis import ModelRequest
 from deepeval_ext.calls.bodies import Reply
 from deepeval_ext.calls.caller import Caller, is_in_an_event_loop
 from deepeval_ext.calls.exchange import Exchange
 
 FindCaller = Callable[[], Caller | None]
+_Step = Callable[..., Awaitable[Any]]
 _OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 
 
@@ -57,35 +59,29 @@ class Transport(Protocol):
 def send(request: ModelRequest, caller: Caller, transport: Transport) -> Any:
     __tracebackhide__ = True
     exchange = Exchange(request, caller, can_wait=not is_in_an_event_loop())
-    with exchange.ending_on_failure():
-        waits = exchange.prepare()
-        while True:
-            for seconds in waits:
-                time.sleep(seconds)
-            if exchange.stored_reply:
-                return transport.response_for(exchange.stored_reply)
-            response = transport.send()
-            if not (head := _watch_unless_an_error(exchange, transport, response)):
-                return response
-            if not exchange.should_retry(error := _with_body(head, transport.read(response))):
-                return transport.response_for(error)
-            waits = exchange.wait_for_quota()
+    steps = as_async(transport.send), as_async(transport.read), as_async(time.sleep)
+    return run_without_a_loop(_send(exchange, transport, *steps))
 
 
 async def a_send(request: ModelRequest, caller: Caller, transport: Transport) -> Any:
     __tracebackhide__ = True
     exchange = Exchange(request, caller, can_wait=True)
+    return await _send(exchange, transport, transport.send, transport.read, asyncio.sleep)
+
+
+async def _send(exchange: Exchange, transport: Transport, transmit: _Step, read: _Step, sleep: _Step) -> Any:
+    __tracebackhide__ = True
     with exchange.ending_on_failure():
         waits = exchange.prepare()
         while True:
             for seconds in waits:
-                await asyncio.sleep(seconds)
+                await sleep(seconds)
             if exchange.stored_reply:
                 return transport.response_for(exchange.stored_reply)
-            response = await transport.send()
+            response = await transmit()
             if not (head := _watch_unless_an_error(exchange, transport, response)):
                 return response
-            if not exchange.should_retry(error := _with_body(head, await transport.read(response))):
+            if not exchange.should_retry(error := _with_body(head, await read(response))):
                 return transport.response_for(error)
             waits = exchange.wait_for_quota()
 
@@ -96,7 +92,7 @@ def _watch_unless_an_error(exchange: Exchange, transport: Transport, response: A
     if head and head.status >= 400:
         return head
     if head and head.status == 200:
-        exchange.note_that_it_is_served()
+        exchange.release_permit()
         transport.copy_body(response, BodyCopy(exchange, head))
     else:
         exchange.ignore()

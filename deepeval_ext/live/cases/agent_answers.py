@@ -13,8 +13,8 @@ from deepeval_ext.live.cases.traces import wrapper_name
 _ASKS, _ANSWERS = ("human", "user"), ("ai", "assistant", "AIMessageChunk")
 
 
-def put_in_place_of_states(trace: Any) -> None:
-    """On the trace, and on each span whose output a metric reads. The other spans keep the state."""
+def replace_states_with_answers(trace: Any) -> None:
+    """Set the input and output of the trace, and of each span that a metric reads. The other spans keep the state."""
     spans = list(trace.root_spans)
     for span in spans:
         spans += span.children

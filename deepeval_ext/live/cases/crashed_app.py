@@ -26,7 +26,7 @@ class ObservedCalls:
     spans: list[Any] = field(default_factory=list)
     """The outermost span of each call in them."""
     judged: set[str] = field(default_factory=set)
-    """The IDs of the calls that an `assert_test` was given."""
+    """The IDs of the calls that are in a saved case."""
 
 
 def save_if_it_raised(error: BaseException, calls: ObservedCalls, params: list[Any]) -> bool:
@@ -34,6 +34,7 @@ def save_if_it_raised(error: BaseException, calls: ObservedCalls, params: list[A
     unjudged, messages = [copy.copy(span) for span in calls.spans if span.uuid not in calls.judged], _messages(error)
     if not (crashed := next((span for span in unjudged if span.error in messages), None)):
         return False
+    calls.judged.update(span.uuid for span in unjudged)  # a fixture may raise the same again as it is torn down
     trace = copy.copy(next(each for each in calls.traces if each.uuid == crashed.trace_uuid))
     trace.root_spans, trace.status = unjudged, crashed.status
     for span in unjudged:

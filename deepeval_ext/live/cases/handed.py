@@ -7,7 +7,7 @@ from typing import Any
 
 from deepeval_ext.live.cases import saving
 from deepeval_ext.live.cases.saving import BatchProgress
-from deepeval_ext.live.cleaning import cleaned
+from deepeval_ext.live.cleaning import as_saved
 from deepeval_ext.live.context import Batch, LiveCase
 from deepeval_ext.live.measuring.copies import configuration_behind
 from deepeval_ext.live.runs import fields, lifecycle
@@ -19,7 +19,7 @@ _OF_A_JUDGED_CASE = ("success", "metricsData", "runDuration")
 
 
 @contextmanager
-def kept_until_judged(batch: Batch, test_cases: Iterable[Any]) -> Iterator[None]:
+def journalled_until_judged(batch: Batch, test_cases: Iterable[Any]) -> Iterator[None]:
     __tracebackhide__ = True
     assert batch.run
     own, secrets = batch.state(OwnTestRun), Secrets(batch.secrets)
@@ -45,5 +45,5 @@ def _unjudged(batch: Batch, test_cases: Iterable[Any], test: str | None, secrets
         case.secrets = Secrets(secrets)
         if test and not test_case.name:
             case.api_case.name = test
-        own = saving.fields_of(case, cleaned(case.api_case, case))
+        own = saving.fields_of(case, as_saved(case.api_case, case))
         yield {key: value for key, value in own.items() if key not in _OF_A_JUDGED_CASE}

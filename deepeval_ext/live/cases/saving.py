@@ -7,7 +7,7 @@ from typing import Any
 
 from deepeval_ext.live.cases import traces
 from deepeval_ext.live.cases.traces import AppTrace
-from deepeval_ext.live.cleaning import cleaned
+from deepeval_ext.live.cleaning import as_saved
 from deepeval_ext.live.context import LiveCase
 from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress, was_skipped
 from deepeval_ext.live.runs import fields as run_fields
@@ -44,7 +44,7 @@ def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None)
     """Journal the case, and return it as DeepEval is to keep it: free of secrets and cycles, for its own files."""
     any_skipped = _add_what_deepeval_dropped(case, api_case, raised)
     app_error = traces.complete(case.state(AppTrace), api_case)
-    clean = cleaned(api_case, case)
+    clean = as_saved(api_case, case)
     saved = _as_saved(case, clean, app_error)
     results = [result for _, result in saved.results()]
     if raised and not any(result.error for result in results):
@@ -86,10 +86,10 @@ def _add_what_deepeval_dropped(case: LiveCase, api_case: ApiCase, raised: BaseEx
 def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
     fields, labels, app = fields_of(case, clean), case.state(Classifications), case.state(AppTrace)
     if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
-        fields["classifications"] = [_dump(cleaned(each, case)) for each in labels]
+        fields["classifications"] = [_dump(as_saved(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
     if hyperparameters := case.state(OwnHyperparameters):
-        fields["hyperparameters"] = cleaned(dict(hyperparameters), case)
+        fields["hyperparameters"] = as_saved(dict(hyperparameters), case)
     if app_error:
         fields["error"] = case.secrets.mask_message(app_error)
     saved = SavedCase.model_validate(fields | {"status": "unjudged"})
@@ -97,9 +97,9 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
     if saved.trace:
         traces.time_precisely(app, saved.trace)
     if app.trace and app.trace.tags:
-        saved.tags = list(dict.fromkeys([*(saved.tags or ()), *cleaned(app.trace.tags, case)]))
+        saved.tags = list(dict.fromkeys([*(saved.tags or ()), *as_saved(app.trace.tags, case)]))
     if app.trace and app.trace.metadata:
-        saved.metadata = cleaned(app.trace.metadata, case) | (saved.metadata or {})
+        saved.metadata = as_saved(app.trace.metadata, case) | (saved.metadata or {})
     return saved
 
 
@@ -113,7 +113,7 @@ def fields_of(case: LiveCase, clean: ApiCase) -> dict[str, Any]:
     if own.get("input") == "":
         fields["inputOmitted"] = hasattr(own["input"], "omitted")
     if own.get("chatbot_role"):
-        fields["chatbotRole"] = cleaned(own["chatbot_role"], case)
+        fields["chatbotRole"] = as_saved(own["chatbot_role"], case)
     return fields
 
 

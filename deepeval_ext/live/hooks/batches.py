@@ -133,7 +133,7 @@ def _executing(call: Call) -> Iterator[Batch]:
         for metric in batch.metrics:
             instrument(type(metric))  # it may have been built before the import
         if batch.state(OwnTestRun).source:
-            steps.enter_context(handed.kept_until_judged(batch, call["test_cases"]))
+            steps.enter_context(handed.journalled_until_judged(batch, call["test_cases"]))
         yield batch
 
 

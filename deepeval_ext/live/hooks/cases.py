@@ -19,7 +19,7 @@ from deepeval_ext.patching import Call, Parameter, Seam, is_applied
 def _create_api_trace(call: Call) -> Any:
     give_own_metrics(call["trace"])
     if is_applied("agent_answers"):
-        agent_answers.put_in_place_of_states(call["trace"])
+        agent_answers.replace_states_with_answers(call["trace"])
     if batch := context.current_batch():
         batch.state(WaitingTraces)[call["trace"].uuid] = call["trace"]
     return call.proceed()
@@ -68,7 +68,7 @@ def _create_metric_data(call: Call) -> Any:
     if is_applied("extra"):
         extra.fill_in(result, metric, measurement, case)
     if case and measurement:
-        result_cache.keep(result, measurement, case)
+        result_cache.keep_for_storing(result, measurement, case)
     return result
 
 
@@ -87,7 +87,7 @@ def _update_test_run(call: Call) -> Any:
     try:
         if case.batch.run and call.instance is manager.global_manager():
             api_case = saving.save(case, api_case)
-        result_cache.store_those_kept(case)
+        result_cache.store_fresh_results(case)
         judges.drop_replies_with_secrets(case)
     finally:
         case.close()

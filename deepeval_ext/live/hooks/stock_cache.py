@@ -16,7 +16,7 @@ CONFIGURATION = Symbol("MetricConfiguration", "test_run.cache")
 
 
 def _create_metric_configuration(call: Call) -> Any:
-    """The key of an entry. DeepEval's raises for an `evaluation_model` or `criteria` that is not a string."""
+    """A blank key while our cache is on. Otherwise DeepEval's, which raises for a `criteria` that is no string."""
     if is_applied("cache"):
         return _blank_configuration()
     return call.proceed(metric=outcomes.as_measured(call["metric"], None, None))

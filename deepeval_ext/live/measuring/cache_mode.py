@@ -25,7 +25,7 @@ class PassedCacheMode:
 def cache_mode(batch: Batch | None) -> CacheMode:
     """Nothing is written unless it is also read."""
     plugin = lifecycle.pytest_plugin()
-    if not (is_applied("cache") and (plugin or batch) and lifecycle.current_account().store):
+    if not (is_applied("cache") and (plugin or batch) and lifecycle.current_run_calls().store):
         return CacheMode(False, False)
     reads, writes = (batch and batch.state(PassedCacheMode).mode) or (bool(SHOULD_USE_CACHE.value()), True)
     reads = reads or bool(plugin and plugin.wants_cache)

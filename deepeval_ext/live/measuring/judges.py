@@ -36,40 +36,40 @@ def _caller_of(measurement: Measurement) -> Caller:
     if measurement.caller is None:
         outer = _caller_in(measurement.judge_scope or measurement.outer)
         replay = outer.replay if outer else _new_replay(measurement.test_case)
-        made = Caller(lifecycle.current_account(), outer, measurement.case, replay)
+        made = Caller(lifecycle.current_run_calls(), outer, measurement.case, replay)
         measurement.caller = measurement.caller or made  # another of its threads may have been first
     return measurement.caller
 
 
 @contextmanager
-def asking(judge: KnownJudge) -> Iterator[Caller]:
+def known_judge_call(judge: KnownJudge) -> Iterator[Caller]:
     """One call of a known judge. Its requests count wherever it is called."""
     __tracebackhide__ = True
     measurement = context.current_measurement()
     outer = current_caller() or (measurement.caller if measurement else None)
     case, replay = (outer.case, outer.replay) if outer else (None, None)
-    caller = Caller(lifecycle.current_account(), outer, case, replay, judge)
+    caller = Caller(lifecycle.current_run_calls(), outer, case, replay, judge)
     with _calling(caller):
         yield caller
 
 
 @contextmanager
-def judging(test_case: Any = None) -> Iterator[Caller]:
+def replayable_calls(test_case: Any = None) -> Iterator[Caller]:
     """Code that is no measurement, but whose requests are a judge's, and are kept or dropped by how it ends.
 
     With no `test_case`, they are the same for every case and repeat.
     """
     __tracebackhide__ = True
-    caller = Caller(lifecycle.current_account(), current_caller(), context.enclosing_case(), _new_replay(test_case))
+    caller = Caller(lifecycle.current_run_calls(), current_caller(), context.enclosing_case(), _new_replay(test_case))
     with _calling(caller):
         yield caller
 
 
 @contextmanager
-def counting(case: LiveCase | None = None) -> Iterator[Caller]:
+def fresh_calls(case: LiveCase | None = None) -> Iterator[Caller]:
     """Code whose requests are a judge's but are never replayed, since each is meant to be a new sample."""
     __tracebackhide__ = True
-    with _calling(caller := Caller(lifecycle.current_account(), current_caller(), case)):
+    with _calling(caller := Caller(lifecycle.current_run_calls(), current_caller(), case)):
         yield caller
 
 
@@ -96,7 +96,7 @@ def stopped_requests_as_errors() -> Iterator[None]:
 
 def drop_replies_with_secrets(case: LiveCase) -> None:
     """Once the case has been cleaned, when all its secrets are known."""
-    if case.batch.run and (store := case.batch.run.account.store):
+    if case.batch.run and (store := case.batch.run.run_calls.store):
         case.state(CaseReplies).remove_those_with_secrets(store, case.secrets)
 
 
@@ -107,9 +107,9 @@ def _new_replay(test_case: Any) -> Replay | None:
     secrets: Callable[[], Secrets] = cache(partial(_known_secrets, context.current_measurement(), case, test_case))
     replies = case.state(CaseReplies) if case else CaseReplies()
     if test_case is None:
-        return Replay(lifecycle.current_account(), mode.writes, secrets, replies)
+        return Replay(lifecycle.current_run_calls(), mode.writes, secrets, replies)
     repeat = plugin.repeat if plugin else 0
-    return Replay(lifecycle.current_account(), mode.writes, secrets, replies, _digest(test_case), repeat)
+    return Replay(lifecycle.current_run_calls(), mode.writes, secrets, replies, _digest(test_case), repeat)
 
 
 def _known_secrets(measurement: Measurement | None, case: LiveCase | None, test_case: Any) -> Secrets:

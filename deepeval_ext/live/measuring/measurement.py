@@ -47,7 +47,7 @@ def on_the_users_objects(batch: Batch) -> Iterator[None]:
     """A sync run makes no copies, so for as long as it lasts, what changes in its metrics is no edit."""
     with ExitStack() as held:
         with _claiming:
-            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).users]
+            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).use_count]
             for metric in batch.metrics or ():
                 copier_of(metric, batch)
                 record_of(metric).begin_use(metric)
@@ -71,7 +71,7 @@ def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs:
     if case := context.current_case():
         if any(other.case and other.case.abandoned_for for other in record.running):
             return _measure_on_a_copy(case, metric, args, kwargs, show_results=True)
-        is_anothers = record.users and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
+        is_anothers = record.use_count and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
         if is_anothers and _is_among(metric, case.batch.metrics):
             return _measure_on_a_copy(case, metric, args, kwargs, show_results=False)
     with _measuring(Measurement(metric, args[0] if args else kwargs.get("test_case")), record) as is_cached:
@@ -144,8 +144,8 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
                 check(measurement)
         if measurement.caller:  # a metric may also report a failure in its `error`, without raising
             measurement.caller.end(ValueError() if metric.error else None)
-        if time.monotonic() - started_at >= result_cache.SECONDS_WORTH_TELLING:
-            result_cache.tell_if_slow_and_unseen(measurement)
+        if time.monotonic() - started_at >= result_cache.SECONDS_WORTH_A_WARNING:
+            result_cache.warn_if_slow_without_requests(measurement)
     except BaseException as error:
         if measurement.caller:
             measurement.caller.end(error)

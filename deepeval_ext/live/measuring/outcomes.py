@@ -12,6 +12,7 @@ import wrapt
 from deepeval_ext.calls.tally import totals
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.metrics.record import record_of
+from deepeval_ext.results.case import STOPPED
 from deepeval_ext.results.values import model_name
 from deepeval_ext.stock import AnyMetric
 
@@ -92,7 +93,7 @@ def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -
         return measurement.metric.error
     progress.was_cut_short = True
     cause = measurement.error or case.abandoned_for
-    described = f"{type(cause).__name__}: {cause}".removesuffix(": ") if cause else "Stopped while measuring."
+    described = f"{type(cause).__name__}: {cause}".removesuffix(": ") if cause else STOPPED
     return (measurement.is_finished and metric.error) or described
 
 

@@ -42,7 +42,7 @@ def _own_price(model: Any, usage: Usage) -> float | None:
 
 
 def _asking(call: Call) -> AbstractContextManager[object]:
-    return judges.asking(KnownJudge(own_price=partial(_own_price, call.instance)))
+    return judges.known_judge_call(KnownJudge(own_price=partial(_own_price, call.instance)))
 
 
 def _generate(call: Call) -> Any:
@@ -59,7 +59,7 @@ async def _a_generate(call: Call) -> Any:
 
 @contextmanager
 def _classifying(call: Call) -> Iterator[None]:
-    with judges.judging(call["test_case"]) as caller:
+    with judges.replayable_calls(call["test_case"]) as caller:
         try:
             yield
         finally:

@@ -18,11 +18,11 @@ import pytest
 from deepeval_ext.live.context import Attempt, concurrent_attempt
 from deepeval_ext.live.pytest_plugin import items
 from deepeval_ext.live.pytest_plugin.threads import Body, Threads
-from deepeval_ext.live.runs.lifecycle import current_account
-from deepeval_ext.notices import tell_once
+from deepeval_ext.live.runs.lifecycle import current_run_calls
+from deepeval_ext.notices import warn_once
 from deepeval_ext.stock import is_deepevals
 
-_SECONDS_WORTH_TELLING = 60
+_SECONDS_WORTH_A_WARNING = 60
 
 
 class Concurrent:
@@ -79,7 +79,7 @@ class Concurrent:
             return False
         function = (following or item).obj  # by now, a plugin may have made the item's own sync
         if obstacle := self._obstacle(item, function):
-            tell_once(f"Tests marked concurrent ran one at a time, because {obstacle}")
+            warn_once(f"Tests marked concurrent ran one at a time, because {obstacle}")
             self.threads.finish()
         return not obstacle
 
@@ -125,7 +125,7 @@ class Concurrent:
                 return
             if _deciding_marks(other) == _deciding_marks(item):
                 if other is not self._next_item and not self._are_sent_to_one_worker(item, other):
-                    return tell_once("xdist kept tests marked concurrent to two at once. Pass --dist loadfile")
+                    return warn_once("xdist kept tests marked concurrent to two at once. Pass --dist loadfile")
                 yield other
 
     def _are_sent_to_one_worker(self, item: pytest.Item, other: pytest.Item) -> bool:
@@ -139,13 +139,13 @@ class Concurrent:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         """Count how long the tests that could be marked, and are not, wait for a judge."""
         __tracebackhide__ = True
-        account = current_account()
-        before = account.seconds_in_flight
+        run_calls = current_run_calls()
+        before = run_calls.seconds_in_flight
         try:
             yield
         finally:
             if items.params_of(item) and not item.get_closest_marker("concurrent"):
-                account.count(secondsOneAtATime=account.seconds_in_flight - before)
+                run_calls.count(secondsOneAtATime=run_calls.seconds_in_flight - before)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -172,9 +172,9 @@ class Concurrent:
 
 
 def suggest_the_mark(tally: Mapping[str, float]) -> None:
-    if (seconds := tally.get("secondsOneAtATime", 0)) > _SECONDS_WORTH_TELLING:
+    if (seconds := tally.get("secondsOneAtATime", 0)) > _SECONDS_WORTH_A_WARNING:
         advice = "@pytest.mark.concurrent(20) has a test's cases wait together, if they are safe in threads"
-        tell_once(f"Tests waited {seconds:,.0f} s for a judge, one at a time. {advice}")
+        warn_once(f"Tests waited {seconds:,.0f} s for a judge, one at a time. {advice}")
 
 
 def _limit(item: pytest.Item) -> int:

@@ -19,12 +19,12 @@ from deepeval_ext.live.pytest_plugin.concurrent import Concurrent, suggest_the_m
 from deepeval_ext.live.pytest_plugin.selection import selection_of
 from deepeval_ext.live.runs import fields, lifecycle, manager
 from deepeval_ext.live.runs.destinations import destination
-from deepeval_ext.notices import take_untold, tell_once, terminals
+from deepeval_ext.notices import take_warnings, terminals, warn_once
 from deepeval_ext.patching import is_applied
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.stock import ApiCase
-from deepeval_ext.storage.folders import Home, SaveError
+from deepeval_ext.storage.folders import DataFolder, SaveError
 from deepeval_ext.storage.recorder import Recorder
 
 _LONGEST_ERROR = 4000
@@ -139,7 +139,7 @@ class Plugin:
         if not (self.started_run and attempt and outcome):
             return
         item, event = attempt.item, {"attempt": attempt.id, "outcome": outcome}
-        if report.failed and self.started_run.account.used_up_quotas:
+        if report.failed and self.started_run.run_calls.used_up_quotas:
             item.session.shouldfail = "deepeval-ext: a judge's quota is used up"
         try:
             if self.started_run.recorder.cannot_save:
@@ -171,9 +171,9 @@ class Plugin:
     def _end(self, run: LiveRun, status: str) -> None:
         recorder = run.recorder
         fields.journal_the_global_ones(run)
-        lifecycle.close_account(run)
+        lifecycle.close_run_calls(run)
         if self._worker_output is not None:
-            for notice in take_untold():
+            for notice in take_warnings():
                 recorder.add({"notice": notice})
             if self._invocation.is_remote or recorder.destination.read_only:
                 self._worker_output["deepeval_ext"] = recorder.hand_over()
@@ -204,7 +204,7 @@ def save_failure_to_start(directory: Path, error: Exception) -> None:
     if is_applied("recording"):
         file, cause = getattr(error, "path", directory), getattr(error, "cause", error)
         message = Secrets.of_environment().mask_message(f"{type(cause).__name__}: {cause}")
-        failure = {"test": Home(directory).shorten(file).as_posix(), "position": -1, "error": message}
+        failure = {"test": DataFolder(directory).shorten(file).as_posix(), "position": -1, "error": message}
         with suppress(SaveError):  # pytest is about to exit with an error that matters more
             recorder = lifecycle.start(Recorder(destination(directory))).recorder
             recorder.add({"attempt": None, "outcome": "error"} | failure)
@@ -218,7 +218,7 @@ def _is_a_crash(attempt: Attempt, error: BaseException, when: str) -> bool:
         if IS_A_RESULT in vars(error) or crashed_app.save_if_it_raised(error, attempt.state(ObservedCalls), params):
             return False
     except Exception as fault:  # which must not end pytest
-        tell_once(f"The trace of an app that raised could not be saved: {type(fault).__name__}")
+        warn_once(f"The trace of an app that raised could not be saved: {type(fault).__name__}")
     return not (when == "call" and isinstance(error, AssertionError | pytest.fail.Exception))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from deepeval_ext.results.secrets import Secrets
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 
 _FLAGS = {"lf": "--lf", "stepwise": "--stepwise"}
 _WITH_A_TEXT = {"keyword": "-k", "markexpr": "-m"}
@@ -26,7 +26,7 @@ def selection_of(config: pytest.Config) -> dict[str, list[str]]:
 def _paths(config: pytest.Config) -> list[str]:
     def from_the_root(argument: str, folder: Path) -> str:
         path, colons, test = argument.partition("::")
-        return Home(config.rootpath).shorten(Path(os.path.abspath(folder / path))).as_posix() + colons + test
+        return DataFolder(config.rootpath).shorten(Path(os.path.abspath(folder / path))).as_posix() + colons + test
 
     paths = {from_the_root(argument, config.invocation_params.dir) for argument in config.args}
     usual = {from_the_root(path, config.rootpath) for path in config.getini("testpaths")}

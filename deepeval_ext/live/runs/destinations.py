@@ -8,7 +8,7 @@ from typing import Any
 
 from deepeval_ext.patching import Symbol
 from deepeval_ext.stock import installed_release
-from deepeval_ext.storage.folders import Destination, Home
+from deepeval_ext.storage.folders import DataFolder, Destination
 
 _IS_READ_ONLY = Symbol("is_read_only_env", "utils", since="3.9.7")
 _STORE_MODE = Symbol("resolve_local_store_mode", "evaluate.local_store", since="4.3.1")
@@ -20,10 +20,10 @@ def destination(
     project: Path, folder: Any = None, subfolder: str | None = None, base: Path | None = None
 ) -> Destination:
     """Where a run goes: `folder` and `subfolder` as in `DisplayConfig`, from `base`; the rest as in the settings."""
-    home, named = Home(project), Home(base or project).named_folder(folder)
+    home, named = DataFolder(project), DataFolder(base or project).named_folder(folder)
     if named and subfolder:
         named /= subfolder
-    if _STORE_MODE.is_due and _store_mode() == "sqlite":
+    if _STORE_MODE.is_in_this_release and _store_mode() == "sqlite":
         named = None  # the results folder is for DeepEval's database
     read_only = _is_read_only()
     file_name = Destination.file_name if installed_release() >= (3, 9, 9) else "%Y%m%d_%H%M%S"

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from deepeval_ext.calls.account import Account
+from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.calls.tally import closing_line
 from deepeval_ext.live.context import Batch, LiveRun, concurrent_attempt, current_batch
 from deepeval_ext.live.runs import fields, manager
 from deepeval_ext.live.runs.destinations import destination
 from deepeval_ext.live.runs.manager import OwnTestRun
-from deepeval_ext.notices import take_untold, tell_once
-from deepeval_ext.patching import is_applied, shortfalls
+from deepeval_ext.notices import take_warnings, warn_once
+from deepeval_ext.patching import incomplete_patches, is_applied
 from deepeval_ext.results.case import SavedCase
 from deepeval_ext.results.secrets import Secrets
-from deepeval_ext.storage.folders import Home, SaveError
+from deepeval_ext.storage.folders import DataFolder, SaveError
 from deepeval_ext.storage.journal import ledger_of
 from deepeval_ext.storage.recorder import Recorder
 from deepeval_ext.storage.recovery import recover
@@ -35,7 +35,7 @@ after_pytest: list[LiveRun] = []
 _lock = threading.RLock()
 _unfinished: set[LiveRun] = set()
 _script: LiveRun | None = None
-_outside_any_run = Account(belongs_to_a_run=False)
+_outside_any_run = RunCalls(belongs_to_a_run=False)
 _script_folder = Path.cwd()
 _main_process = None if multiprocessing.parent_process() else os.getpid()
 # The workers of a pool inherit this key however they are started, and no other process has it.
@@ -56,19 +56,19 @@ def note_the_test(secrets: Secrets, case: SavedCase | None = None) -> dict[str, 
     return {"position": -1} | (plugin.note_cases(secrets, case) if plugin else {})
 
 
-def current_account() -> Account:
+def current_run_calls() -> RunCalls:
     """That of the run that this code is part of. A thread with no context is taken for part of the only one."""
     if batch := current_batch():
-        return batch.run.account if batch.run else batch.state(_unrecorded_account)
+        return batch.run.run_calls if batch.run else batch.state(_unrecorded_calls)
     plugin = pytest_plugin()
     candidates: list[LiveRun] = [plugin.started_run] if plugin and plugin.started_run else list(_unfinished)
-    return candidates[0].account if len(candidates) == 1 else _outside_any_run
+    return candidates[0].run_calls if len(candidates) == 1 else _outside_any_run
 
 
-def _unrecorded_account() -> Account:
+def _unrecorded_calls() -> RunCalls:
     """With `recording` off there is no run, but still a cache."""
     where = destination(project_folder())
-    return Account(None if where.read_only else where.home)
+    return RunCalls(None if where.read_only else where.home)
 
 
 def project_folder() -> Path:
@@ -81,12 +81,12 @@ def start(recorder: Recorder, parent: LiveRun | None = None, *, is_worker: bool 
     recorder.destination = where = recorder.destination.usable()
     if not is_worker and where.folder and not where.read_only:
         for line in recover(where, but=[recorder.run_id, _script_id]):
-            tell_once(line)
+            warn_once(line)
     recorder.add_lines([])
     if parent:
-        return LiveRun(recorder, parent.account, parent)
+        return LiveRun(recorder, parent.run_calls, parent)
     home = None if where.read_only else where.home
-    return LiveRun(recorder, Account(home, ledger_of(home.journals, recorder.run_id) if home and is_worker else None))
+    return LiveRun(recorder, RunCalls(home, ledger_of(home.journals, recorder.run_id) if home and is_worker else None))
 
 
 def batch_in_the_shared_run(*, is_assertion: bool = False) -> Batch:
@@ -134,11 +134,11 @@ def shared_run_around(batch: Batch) -> LiveRun | None:
     return shared or (_script if _script in _unfinished else None)
 
 
-def close_account(run: LiveRun) -> None:
+def close_run_calls(run: LiveRun) -> None:
     """Journal this process's judge calls."""
-    run.account.close()
-    if run.account.tally and not run.recorder.cannot_save:
-        run.recorder.add({"tally": run.account.tally})
+    run.run_calls.close()
+    if run.run_calls.tally and not run.recorder.cannot_save:
+        run.recorder.add({"tally": run.run_calls.tally})
 
 
 def _finish(run: LiveRun, status: str) -> None:
@@ -147,7 +147,7 @@ def _finish(run: LiveRun, status: str) -> None:
             return
         _unfinished.remove(run)
     if not run.parent:
-        close_account(run)
+        close_run_calls(run)
     run.recorder.finish(status)
 
 
@@ -168,7 +168,9 @@ def _finish_the_rest() -> None:
     if os.getpid() != _main_process:
         return  # the worker of a pool: its parent saves the run
     try:
-        if not _script and any(Home(_script_folder).journals.glob(f"{_script_id}.*")):  # only workers have measured
+        if not _script and any(
+            DataFolder(_script_folder).journals.glob(f"{_script_id}.*")
+        ):  # only workers have measured
             _script = start(Recorder(destination(_script_folder), _script_id))
             _unfinished.add(_script)
         for run in list(_unfinished):
@@ -185,14 +187,14 @@ def _finish_the_rest() -> None:
 
 def closing_lines(run: LiveRun) -> list[str]:
     """What to print at the end of a run."""
-    lines = take_untold() if not run.parent else []
+    lines = take_warnings() if not run.parent else []
     if not run.parent and (calls := closing_line(run.recorder.tally)):
         lines.append(calls)
     if path := run.recorder.saved_as:
         cut_short = "" if run.recorder.status == "complete" else " (the run was cut short)"
         lines.append(f"Results saved to {run.recorder.destination.home.shorten(path)}{cut_short}")
         lines.append("See them with: deepeval-ext report")
-        if short := ", ".join(f"{patch.name} ({patch.state})" for patch in shortfalls()):
+        if short := ", ".join(f"{patch.name} ({patch.state})" for patch in incomplete_patches()):
             lines.append(f"Patches that this DeepEval does not fit: {short}. `deepeval-ext doctor` says why")
     return [printable(f"deepeval-ext: {line}") for line in lines]
 

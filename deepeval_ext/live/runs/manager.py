@@ -7,6 +7,7 @@ from typing import Any
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs.destinations import make_deepevals_folder
 from deepeval_ext.patching import Symbol, Unavailable, replace_attribute
+from deepeval_ext.results.case import CONTESTANTS
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.run import SavedRun
 from deepeval_ext.results.secrets import Secrets
@@ -22,8 +23,6 @@ SYMBOLS = (_MANAGER, _IS_DEEPEVALS_CLI, _IS_OFFICIAL, _TEST_RUN, _API_CASE)
 _FROM_CASES = {"test_cases", "conversational_test_cases", "metrics_scores", "trace_metrics_scores"}
 _FROM_CASES |= {"test_passed", "test_failed", "evaluation_cost", "run_duration"}
 _JUDGED_BY = ("metricsData", "trace", "expectationsData")  # DeepEval's run holds no case that has none of these
-CONTESTANTS = "arenaContestants"
-"""In the `extra` of an arena's results, which DeepEval prints and uploads by itself, apart from its run."""
 
 
 @dataclass
@@ -117,7 +116,8 @@ def mask_hyperparameters(test_run: Any) -> None:
         test_run.hyperparameters |= case_to_json(texts, Secrets.of_environment(), Strictness.DATA)
 
 
-def _is_an_arenas(case: dict[str, Any]) -> bool:
+def _is_arena_case(case: dict[str, Any]) -> bool:
+    """DeepEval prints and uploads an arena by itself, apart from its run."""
     return any(CONTESTANTS in (result.get("extra") or ()) for result in case.get("metricsData") or ())
 
 
@@ -127,6 +127,6 @@ def hand_to_deepevals_cli(run: SavedRun) -> None:
     judged_by = (*_JUDGED_BY, "classifications") if keeps_labels else _JUDGED_BY
     document = run.as_written(without={"superseded_test_cases"})
     for name in ("testCases", "conversationalTestCases"):
-        document[name] = [case for case in document[name] if any(map(case.get, judged_by)) and not _is_an_arenas(case)]
+        document[name] = [case for case in document[name] if any(map(case.get, judged_by)) and not _is_arena_case(case)]
     global_manager().test_run = _TEST_RUN.value.model_validate(document)
     global_manager().save_to_disk = True

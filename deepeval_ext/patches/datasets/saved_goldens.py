@@ -2,6 +2,8 @@
 
 A context with a "|" in it becomes several, a retrieved context of several lines loses its source, and some fields are
 not written at all. Here the contexts come back whole, and a warning names the fields that the file lacks.
+
+Such contexts are saved as a JSON list, which from a CSV only the `csv_loading` patch reads back.
 """
 
 import re
@@ -36,7 +38,7 @@ def _not_saved(golden: Any, file_type: str) -> Iterator[str]:
         persona = getattr(golden, "persona", None)
         if persona and persona.model_dump(exclude_defaults=True).keys() - {"characteristics"}:
             yield "persona"
-    if file_type != "json" and not _SERIALIZE.is_due:
+    if file_type != "json" and not _SERIALIZE.is_in_this_release:
         contexts = [*(golden.context or ()), *(getattr(golden, "retrieval_context", None) or ())]
         yield from (f'a context with "{BAR}" in it' for context in contexts if BAR in context)
 

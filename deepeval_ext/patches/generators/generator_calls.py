@@ -46,7 +46,7 @@ class _JudgesOwner(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
 @contextmanager
 def _counted() -> Iterator[None]:
-    with judges.counting() as caller:
+    with judges.fresh_calls() as caller:
         try:
             yield
         finally:

@@ -1,6 +1,9 @@
 """`compare()` judges nothing with its progress bars off, drops a metric's own template or subclass, and saves no run.
 
 Here it judges as it was asked to, and is saved as a run with a case for each contestant.
+
+A case has the hyperparameter `contestant`, the judge's reason and an equal share of the cost. Its result has no
+threshold, since losing is not failing. `ignore_errors` covers every error in an async run too.
 """
 
 import copy
@@ -22,6 +25,7 @@ from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patches.output._markup import as_markup
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.results.case import CONTESTANTS
 from deepeval_ext.results.values import params_to_json
 
 _DECLARED: dict[str, Any] = {"within": "evaluate.compare", "since": "3.9.7"}
@@ -75,7 +79,7 @@ async def _judge(call: Call) -> Any:
     vars(metric).update(async_mode=False, verbose_mode=stocks_copy.verbose_mode, error=None)
     cases = {each.name: _open(each.test_case, index) for each in contest.contestants}
     winner = error = None
-    with judges.counting(context.current_case()) as caller:
+    with judges.fresh_calls(context.current_case()) as caller:
         try:
             winner = await call.proceed(metric=metric, ignore_errors=False, skip_on_missing_params=False)
         except Exception as raised:
@@ -112,7 +116,7 @@ def _result(metric: Any, name: str, contestants: list[str], case: LiveCase) -> A
         "evaluation_cost": metric.evaluation_cost and metric.evaluation_cost / len(contestants),
         "input_tokens": None,
         "output_tokens": None,
-        "extra": {"params": params_to_json(params, case.secrets), manager.CONTESTANTS: contestants},
+        "extra": {"params": params_to_json(params, case.secrets), CONTESTANTS: contestants},
     }
     return _MAKE_RESULT.value(metric, name).model_copy(update=changes)
 

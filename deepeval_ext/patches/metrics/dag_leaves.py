@@ -2,6 +2,8 @@
 
 Its rubric, strict mode and template are lost, so it judges by another standard than it does alone. Here the leaf is
 copied like any other metric. Its judge is still the DAG's.
+
+4.3.7 makes a proper copy by itself. Releases before 4 have the fault too, but no function in which to mend it.
 """
 
 from typing import Any

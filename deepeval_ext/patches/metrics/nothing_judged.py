@@ -2,6 +2,8 @@
 
 Where that cannot be right it is an error here. Where it can, as for a refusal that makes no claims, the score stands
 and the result has `extra.nothingJudged`.
+
+A conversation is marked only if nothing was judged in any of its windows. A DAG does not take the mark from its leaf.
 """
 
 from collections.abc import Callable, Iterator

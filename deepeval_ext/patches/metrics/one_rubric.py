@@ -53,7 +53,7 @@ def _generate_steps(call: Call) -> Any:
         if not (is_first or is_in_an_event_loop()):
             futures.wait([rubric.first_try], _SECONDS_TO_WAIT)
         if rubric.steps is None:
-            with judges.judging():
+            with judges.replayable_calls():
                 steps = call.proceed()
             rubric.steps = rubric.steps or steps
         return copy.copy(rubric.steps)
@@ -66,7 +66,7 @@ async def _a_generate_steps(call: Call) -> Any:
         if not is_first:
             await asyncio.wait([asyncio.wrap_future(rubric.first_try)], timeout=_SECONDS_TO_WAIT)
         if rubric.steps is None:
-            with judges.judging():
+            with judges.replayable_calls():
                 steps = await call.proceed()
             rubric.steps = rubric.steps or steps
         return copy.copy(rubric.steps)

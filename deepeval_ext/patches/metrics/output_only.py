@@ -2,6 +2,10 @@
 
 DeepEval demands an `input` on every case, though many metrics judge the output alone. With this patch it may be left
 out, and reads as "". A metric that would judge the output against that empty text refuses the case instead.
+
+`input=""` is an input. A case with no input and an unknown keyword, such as `inptu=`, still raises. A hand-written or
+Ragas metric sees "", unless it lists the input in a call to `check_llm_test_case_params`. In `update_current_span` and
+`update_current_trace`, a case with no input leaves the traced function's arguments as the input.
 """
 
 import copy

@@ -2,6 +2,9 @@
 
 `[/INST]` or half an emoji raises, `list[int]` loses its brackets, and three failing `Mentions` cannot be told apart.
 Here DeepEval's own printers get copies of the results, with secrets masked, text made safe and namesakes labelled.
+
+Totals and the file keep a metric's bare name. Long words wrap. A failing `assert_test` shows the test and the verdict
+without DeepEval's source, and names the span metrics that failed.
 """
 
 from collections.abc import Callable

@@ -6,18 +6,18 @@ from collections.abc import Awaitable
 from concurrent import futures
 from typing import Any
 
-from deepeval_ext.live.runs.lifecycle import current_account
+from deepeval_ext.live.runs.lifecycle import current_run_calls
 from deepeval_ext.patching import Call
 
 
 class _Deadline:
     def __init__(self, seconds: float) -> None:
-        self._account = current_account()
-        self._at = time.monotonic() + seconds - self._account.seconds_held_back
+        self._run_calls = current_run_calls()
+        self._at = time.monotonic() + seconds - self._run_calls.seconds_held_back
 
     @property
     def seconds_left(self) -> float:
-        return self._at + self._account.seconds_held_back - time.monotonic()
+        return self._at + self._run_calls.seconds_held_back - time.monotonic()
 
 
 async def wait_for(work: Awaitable[Any], timeout: float) -> Any:

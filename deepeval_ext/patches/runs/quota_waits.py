@@ -11,7 +11,7 @@ from typing import Any
 
 import wrapt
 
-from deepeval_ext.live.runs.lifecycle import current_account
+from deepeval_ext.live.runs.lifecycle import current_run_calls
 from deepeval_ext.patches.runs import _deadlines
 from deepeval_ext.patches.runs.timed_out_threads import RUN_SYNC_WITH_TIMEOUT
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, replace_attribute
@@ -27,7 +27,7 @@ def _await_with_outer_deadline(call: Call) -> Any:
 
 def _remaining_budget(call: Call) -> Any:
     """DeepEval's own model classes would refuse to start once the deadline that they were told of has passed."""
-    return None if current_account().seconds_held_back else call.proceed()
+    return None if current_run_calls().seconds_held_back else call.proceed()
 
 
 class _Asyncio(wrapt.ObjectProxy):  # type: ignore[type-arg]
@@ -37,7 +37,7 @@ class _Asyncio(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
 
 def _setup(undo: ExitStack) -> None:
-    if _SETTINGS.is_due:  # before that, DeepEval has no timeouts
+    if _SETTINGS.is_in_this_release:  # before that, DeepEval has no timeouts
         attempts = import_module("deepeval.models.retry_policy")
         replace_attribute(undo, attempts, "asyncio", _Asyncio(asyncio))
 

@@ -3,6 +3,9 @@
 That takes longer than all else in a call, and holds up the event loop. Here one client is kept for each event loop and
 set of settings, until the loop or the process ends. Models with equal settings share it, since many suites build a
 model in every test, and a client for each would use up the process's files.
+
+An edit to the model or to the SDK's environment variables, or a mock of the SDK, takes effect at the next request.
+`AmazonBedrockModel` keeps no client, since one would let only ten requests through at once.
 """
 
 import asyncio

@@ -2,6 +2,10 @@
 
 An agent that says "I don't know" passes a check for what its tool returned. Here it is judged on its final answer. The
 step is in the wrappers of `create_api_trace` and of a traced `assert_test`.
+
+The answer is the `structured_response`, or else the text of the last message if that is the model's or a tool's. The
+messages' random IDs are then in no prompt or result ID, so cached replies and labels last. Spans with no metrics keep
+the state, so a metric that reads the whole trace still sees those IDs, and misses the cache.
 """
 
 from deepeval_ext.live.hooks.cases import OPEN_TRACE

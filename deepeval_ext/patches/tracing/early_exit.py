@@ -1,6 +1,8 @@
 """A `break` or an exception in an `evals_iterator()` loop throws away what the app has answered and not been judged on.
 
 In the default, async loop that is everything. Here the goldens end where the loop did, and DeepEval judges those.
+
+The run is saved as interrupted. A second Ctrl-C stops the judging.
 """
 
 import logging

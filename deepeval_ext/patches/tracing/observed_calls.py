@@ -3,6 +3,9 @@
 A later call can fail all its metrics and the test passes. Here `assert_test(golden=...)` judges every call since the
 last `assert_test`, whichever command runs the tests, and a sync `evals_iterator()` every call for its golden. A
 call that raises and so fails its test, where DeepEval saves nothing, is an errored case.
+
+Several calls appear under one span called `test`. The input of a call that raised is that of the test's `Golden`
+parameter, or else the agent's question or the call's first text argument.
 """
 
 import copy
@@ -24,7 +27,7 @@ _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 def _end_trace(call: Call) -> Any:
     trace = call.instance.active_traces.get(call["trace_uuid"])
     turn = trace.root_spans[0] if trace and _is_wrapped(trace) else None
-    if trace and trace.root_spans and WRAPPER_NAME.is_due and not current_batch():
+    if trace and trace.root_spans and WRAPPER_NAME.is_in_this_release and not current_batch():
         calls = _calls_of_the_test()
         calls.traces.append(trace)
         calls.spans += turn.children if turn else trace.root_spans
@@ -77,7 +80,7 @@ def _assert_from_trace(call: Call) -> Any:
             test.children = [_as_one_span(test, calls)]
         if trace and is_applied("agent_answers"):
             undo.callback(setattr, trace, "output", trace.output)  # the next assertion has an answer of its own
-            agent_answers.put_in_place_of_states(trace)
+            agent_answers.replace_states_with_answers(trace)
         return call.proceed()
 
 

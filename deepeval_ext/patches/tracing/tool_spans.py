@@ -2,6 +2,8 @@
 
 Under LangGraph that is the model's span, so they judge the model's request and not the tool's answer. Here the tool's
 own span is current for as long as it runs.
+
+On 4.3.7, whose LangChain spans come from automatic tracing, this has not been run.
 """
 
 import functools

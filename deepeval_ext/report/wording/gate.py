@@ -105,12 +105,12 @@ def reasons(comparison: Comparison, words: Words) -> list[str]:
     if not any(metric.cases for metric in metrics):
         shared = "verdict" if comparison.metrics else "metric" if comparison.pairs else "case"
         found.append(words(f"gate.no_shared_{shared}"))
-    found += [words(f"gate.{side}_interrupted") for side in comparison.interrupted]
+    found += [words(f"gate.{side}_interrupted") for side in comparison.interrupted_sides]
     found += runs.too_many_errors(comparison.errors, comparison.rules.max_errors, words)
     if comparison.pairs:
         flag = words.escape("--allow-missing")
         advice = words("gate.missing_accepted" if comparison.rules.allow_missing else "gate.missing_advice", flag=flag)
-        counts = {"gate.missing_cases": comparison.missing, "gate.missing_results": comparison.lost}
+        counts = {"gate.missing_cases": comparison.missing_cases, "gate.missing_results": comparison.missing_results}
         found += [words(key, n=count, advice=advice) for key, count in counts.items() if count]
     if changed := comparison.moved("changed"):
         found.append(words("gate.within_noise", n=len(changed)))

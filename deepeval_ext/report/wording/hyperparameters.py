@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deepeval_ext.analysis.summaries.groups import Group
 from deepeval_ext.report.words import Words
-from deepeval_ext.results.captions import telling_parts
+from deepeval_ext.results.captions import differing_parts
 from deepeval_ext.results.named_values import NamedValues, values_of
 
 _LONGEST_VALUE = 40
@@ -14,7 +14,7 @@ _MOST_NAMES = 6
 
 def shortened(values: Sequence[str | None], words: Words) -> dict[str | None, str]:
     texts = [value for value in dict.fromkeys(values) if value is not None]
-    parts = telling_parts(texts, _LONGEST_VALUE)
+    parts = differing_parts(texts, _LONGEST_VALUE)
     return {None: words("none"), **{text: part or '""' for text, part in zip(texts, parts, strict=True)}}
 
 

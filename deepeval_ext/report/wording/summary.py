@@ -96,7 +96,7 @@ def standings(grouping: Grouping, words: Words) -> list[str]:
 def _detail(variant: Variant, words: Words) -> str:
     parts = []
     for way in ("better", "worse"):
-        if metrics := [words.quote(key.title, 60) for key in variant.tests if variant.standing_in(key) == way]:
+        if metrics := [words.quote(key.title, 60) for key in variant.tests if variant.standing_for(key) == way]:
             parts.append(words(f"variants.{way}_in", metrics=words.join(metrics[:_MOST_METRICS_NAMED])))
     if errors := sum(pair.errors for pair in variant.pairs):
         parts.append(words("variants.errors", n=errors))
@@ -133,7 +133,7 @@ def _rows(group: Group, name: str, variant: Variant | None, words: Words) -> Ite
         against = [Cell(""), Cell("")]
         if variant and metric and metric.key in variant.tests:
             change = "\n".join(difference(variant, metric.key, words))
-            against = [Cell(change), standing(variant.standing_in(metric.key), words)]
+            against = [Cell(change), standing(variant.standing_for(metric.key), words)]
         texts = [
             f"{totals.cases:,}",
             figures.rate(totals.pass_rate, totals.interval),

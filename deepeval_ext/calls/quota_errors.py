@@ -10,9 +10,10 @@ from deepeval_ext.calls.bodies import Reply
 
 _TOO_MANY_REQUESTS, _PAYMENT_REQUIRED, _BAD_REQUEST = 429, 402, 400
 # Gemini's RetryInfo, and the sentence that it, OpenAI and Azure add: "58s", "1m9.696s", "20ms" or "3 seconds".
-_DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) (?:in|after) )((?:[\d.]+ ?(?:ms|h|m|s))+)", re.IGNORECASE)
-_AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?(ms|h|m|s)")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SECONDS = {"milli": 0.001, "ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_UNIT = "|".join(_SECONDS)
+_DELAY = re.compile(rf"(?:retryDelay\W+|(?:retry|try again) (?:in|after) )((?:[\d.]+ ?(?:{_UNIT}))+)", re.IGNORECASE)
+_AMOUNT = re.compile(rf"(\d+(?:\.\d+)?) ?({_UNIT})")
 # Gemini asks for a wait of seconds even when the quota that it names is the day's.
 _USED_UP = re.compile(
     r"quota_?id\W+\w*PerDay|insufficient_quota|spending cap|prepayment credits|spend_limit_reached"
@@ -22,24 +23,24 @@ _USED_UP = re.compile(
 _NEVER_FITS = "Request too large"
 
 
-class Refusal(NamedTuple):
+class QuotaError(NamedTuple):
     seconds: float | None
     """None if the provider did not say."""
     is_final: bool
     """The quota is for the day, or the account has no credit."""
 
 
-def refusal_in(reply: Reply) -> Refusal | None:
+def quota_error_in(reply: Reply) -> QuotaError | None:
     """None for an error that is not about a quota."""
     text = reply.body.decode(errors="replace")
     if reply.status == _PAYMENT_REQUIRED or (
         reply.status in (_TOO_MANY_REQUESTS, _BAD_REQUEST) and _USED_UP.search(text)
     ):
-        return Refusal(None, is_final=True)
+        return QuotaError(None, is_final=True)
     if reply.status != _TOO_MANY_REQUESTS or _NEVER_FITS in text:
         return None
     seconds = _retry_after(reply.headers) or max(map(_duration, _DELAY.findall(text)), default=0) or None
-    return Refusal(seconds, is_final=not seconds and "per day" in text)
+    return QuotaError(seconds, is_final=not seconds and "per day" in text)
 
 
 def _duration(text: str) -> float:

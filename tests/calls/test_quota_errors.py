@@ -3,7 +3,7 @@
 import pytest
 
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.refusals import refusal_in
+from deepeval_ext.calls.quota_errors import quota_error_in
 
 FINAL = (None, True)
 
@@ -16,6 +16,7 @@ FINAL = (None, True)
         (429, "Please try again in 1m9.696s.", {}, (69.696, False)),
         (429, "Limit on requests per day. Please try again in 1m9.696s.", {}, (69.696, False)),
         (429, "Please try again in 20ms.", {}, (0.02, False)),
+        (429, "Please retry after 500 milliseconds.", {}, (0.5, False)),
         (429, "Please retry after 86400 seconds.", {}, (86400, False)),
         (429, "Please try again in 9s.", {"retry-after": "3"}, (3, False)),
         (429, "", {"retry-after-ms": "250", "retry-after": "1"}, (0.25, False)),
@@ -32,4 +33,4 @@ FINAL = (None, True)
     ],
 )
 def test_a_refusal_is_read(status, text, headers, expected):
-    assert refusal_in(Reply(status, headers, text.encode())) == (expected and pytest.approx(expected))
+    assert quota_error_in(Reply(status, headers, text.encode())) == (expected and pytest.approx(expected))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pytest
 from quotas import Bucket, Window
 
-from deepeval_ext.calls.pace import Pace
 from deepeval_ext.calls.quota import backoff
+from deepeval_ext.calls.rate_limiter import RateLimiter
 
 TICK = 0.01
 
@@ -23,7 +23,7 @@ class Caller:
 def simulate(quota, calls, latency=0.5, callers=20, says_how_long=True):
     """The seconds that it took, and the requests that were refused."""
     now, served, refused, callers = 0.0, 0, 0, [Caller() for _ in range(min(callers, calls))]
-    pace, dice = Pace(lambda: now), random.Random(0)
+    pace, dice = RateLimiter(lambda: now), random.Random(0)
     while served < calls:
         for caller in [each for each in callers if each.busy_until <= now]:
             if caller.permit:

@@ -47,7 +47,7 @@ class RequestPermit:
     was_refused: bool = False
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = threading.RLock()
@@ -136,9 +136,9 @@ def _after(last: _Round, now: float) -> _Round:
     return _Round(now, allowance, period, gap=_SPREAD * last.named_wait / allowance)
 
 
-_paces: dict[int, Pace] = {}
+_rate_limiters: dict[int, RateLimiter] = {}
 
 
-def pace_of(quota: int) -> Pace:
+def rate_limiter_of(quota: int) -> RateLimiter:
     """Judges that draw on one quota share a pace, though each test builds its own."""
-    return _paces.get(quota) or _paces.setdefault(quota, Pace())
+    return _rate_limiters.get(quota) or _rate_limiters.setdefault(quota, RateLimiter())

@@ -8,12 +8,14 @@ from pathlib import Path
 from deepeval_ext.calls.budget import Budget
 from deepeval_ext.calls.ledger import Ledger
 from deepeval_ext.calls.store import Store
-from deepeval_ext.storage.folders import Home
+from deepeval_ext.storage.folders import DataFolder
 
 
-class Account:
+class RunCalls:
+    """A run's cache, budget and tally, and how long its requests have waited."""
+
     def __init__(
-        self, home: Home | None = None, shared_ledger: Path | None = None, *, belongs_to_a_run: bool = True
+        self, home: DataFolder | None = None, shared_ledger: Path | None = None, *, belongs_to_a_run: bool = True
     ) -> None:
         self.belongs_to_a_run = belongs_to_a_run
         """Not so for direct calls in a script or a notebook, which may come hours apart."""
