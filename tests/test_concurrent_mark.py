@@ -306,7 +306,7 @@ def test_a_long_wait_for_a_judge_brings_the_mark_up(sandbox):
         @pytest.mark.parametrize("n", range(2))
         def test_slow_app(n): time.sleep(0.6)
     """
-    conftest = "from deepeval_ext.live.pytest_plugin import concurrent; concurrent._SECONDS_WORTH_TELLING = 1"
+    conftest = "from deepeval_ext.live.pytest_plugin import concurrent; concurrent._SECONDS_WORTH_A_WARNING = 1"
     write_tests(sandbox, tests, conftest)
     assert "concurrent(20)" not in sandbox.run("pytest", "-k", "not test_judged")
     assert sandbox.run("pytest", "-n", "1", "-k", "test_judged").count("s for a judge, one at a time") == 1

@@ -1,14 +1,11 @@
-"""The app under test: a hotel's concierge, in two variants. It uses no model, so the example needs no API key.
+"""The app under test: a hotel's concierge, which answers from a handbook and uses no model.
 
-RETRIEVER=words splits a question at its spaces, which Japanese lacks. RETRIEVER=bigrams goes by pairs of characters.
+It has two retrievers. "words" splits a question at its spaces, which Japanese lacks. "bigrams" goes by pairs of
+characters too.
 """
 
 import os
 import re
-
-from deepeval.test_case import LLMTestCase
-from deepeval.tracing import observe, update_current_span
-from langchain_core.messages import AIMessage, HumanMessage
 
 RETRIEVER = os.environ.get("RETRIEVER", "bigrams")
 
@@ -34,26 +31,25 @@ HANDBOOK = [
     "浴衣は各階のエレベーター前にあります。",
     "自転車は1日800円でお貸しします。",
 ]
-BOOKINGS = {"A-17": "Room 512, 3 nights from 4 May.", "B-02": "804号室、5月6日から2泊です。"}
 
 
-def terms(text: str) -> set[str]:
+def terms(text: str, retriever: str) -> set[str]:
     words = re.findall(r"\w{3,}", text.lower())
     pairs = {word[at : at + 2] for word in words if not word.isascii() for at in range(len(word) - 1)}
     # A pair of hiragana is mostly grammar, and would match any page.
-    return {*words, *(pair for pair in pairs if RETRIEVER == "bigrams" and not re.search("[ぁ-ん]", pair))} - {"the"}
+    return {*words, *(pair for pair in pairs if retriever == "bigrams" and not re.search("[ぁ-ん]", pair))} - {"the"}
 
 
-def retrieve(question: str) -> str:
-    return max(HANDBOOK, key=lambda page: len(terms(page) & terms(question)))
+def retrieve(question: str, retriever: str = RETRIEVER) -> str:
+    return max(HANDBOOK, key=lambda page: len(terms(page, retriever) & terms(question, retriever)))
 
 
-def answer(question: str) -> tuple[str, str]:
-    """The answer, and the page that it was given. As a model might, it makes something up if the page is no help."""
-    page = retrieve(question)
-    if terms(page) & terms(question):
-        return page, page
-    return "Yes, that is included in your stay." if question.isascii() else "はい、宿泊料金に含まれております。", page
+def answer(question: str, retriever: str = RETRIEVER) -> tuple[str, list[str]]:
+    """The answer, and the pages that it was given. As a model might, it makes something up if they are no help."""
+    page = retrieve(question, retriever)
+    if terms(page, retriever) & terms(question, retriever):
+        return page, [page]
+    return "Yes, that is included in your stay." if question.isascii() else "はい、宿泊料金に含まれております。", [page]
 
 
 def chat(message: str) -> str:
@@ -61,22 +57,3 @@ def chat(message: str) -> str:
     if re.search(r"\d{3}号室", message):
         return "かしこまりました。ご用件を承ります。"
     return "お部屋の番号を教えてください。" if "部屋" in message else answer(message)[0]
-
-
-@observe(type="tool")
-def find_booking(number: str) -> str:
-    return BOOKINGS.get(number, "No such booking.")
-
-
-@observe(type="retriever")
-def search_handbook(question: str) -> str:
-    page = retrieve(question)
-    update_current_span(test_case=LLMTestCase(input=question, actual_output=page))
-    return page
-
-
-@observe(type="agent")
-def agent(request: str) -> dict:
-    """Looks up a booking and the handbook, and returns its state as a LangGraph agent would."""
-    booking = find_booking(re.search(r"[A-Z]-\d\d", request)[0])
-    return {"messages": [HumanMessage(request), AIMessage(f"{booking} {search_handbook(request)}")]}

@@ -1,4 +1,4 @@
-"""The gate on simulated runs. `pytest -s -m ""` prints the rates that docs/compare.md quotes."""
+"""The gate on simulated runs. `pytest -s -m ""` prints the rates that docs/internals.md quotes."""
 
 import random
 

@@ -136,7 +136,7 @@ def test_a_key_that_no_case_has_is_refused_with_those_that_exist(command, key):
 
 @pytest.mark.parametrize(("variants", "trials"), [(3, 200), pytest.param(5, 2000, marks=pytest.mark.slow)])
 def test_equal_variants_are_seldom_called_better(variants, trials):
-    """`pytest -s -m ""` prints the rate that docs/summary.md quotes."""
+    """`pytest -s -m ""` prints the rate that docs/internals.md quotes."""
     dice = random.Random(0)
 
     def is_any_better():

@@ -1,10 +1,12 @@
 """The Synthesizer on files, with the real Chroma and LangChain's splitter. Only the newest pin installs those."""
 
+import re
 from pathlib import Path
 
 import pytest
 from deepeval.models import DeepEvalBaseEmbeddingModel
 from judges import Scripted
+from sandbox import REPOSITORY
 from switches import needs, observed_without, outcome
 
 pytest.importorskip("chromadb")
@@ -101,3 +103,13 @@ def test_fault_and_its_cure(name, on_stock):
 def test_the_error_gives_the_cause(async_mode):
     with pytest.raises(RuntimeError, match="The first failed with ConnectionError: the embedder is down"):
         goldens_from("rules.txt", ENGLISH, Embedder(is_down=True), async_mode)
+
+
+@pytest.mark.parametrize("async_mode", [True, False], ids=["async", "sync"])
+def test_the_manuals_class_for_langchain_embeddings(async_mode):
+    from langchain_core.embeddings import DeterministicFakeEmbedding
+
+    page, names = (REPOSITORY / "docs/reference/compatibility.md").read_text(encoding="utf-8"), {}
+    exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
+    embedder = names["LangChainEmbedder"](DeterministicFakeEmbedding(size=8))
+    assert len(goldens_from("rules.txt", JAPANESE, embedder, async_mode)) == 2

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import wrapt
-from patch_table import DOCUMENT, up_to_date
+from patch_table import DOCUMENT, ROW, up_to_date
 from switches import states
 
 from deepeval_ext.patches import discover
@@ -24,12 +24,12 @@ def test_every_patch_applies_in_full_or_is_not_needed():
 
 
 def test_a_seam_is_due_on_exactly_the_releases_that_have_it():
-    assert {seam.name for seam in SEAMS if seam.is_due != bool(wrappers_on(seam))} == set()
+    assert {seam.name for seam in SEAMS if seam.is_in_this_release != bool(wrappers_on(seam))} == set()
 
 
 def test_so_is_a_symbol():
     symbols = {symbol for patch in discover() if states()[patch.name] == "applied" for symbol in patch.uses}
-    assert {symbol.name for symbol in symbols if symbol.is_due != (symbol.value is not None)} == set()
+    assert {symbol.name for symbol in symbols if symbol.is_in_this_release != (symbol.value is not None)} == set()
 
 
 def test_no_seam_has_two_wrappers():
@@ -39,4 +39,6 @@ def test_no_seam_has_two_wrappers():
 def test_patches_md_is_current():
     text = DOCUMENT.read_text(encoding="utf-8")
     assert text == up_to_date(text), "run tests/support/patch_table.py under this pin"
-    assert [patch.name for patch in discover() if f"\n### {patch.name}\n" not in text] == []
+    listed = [name for name, _ in ROW.findall(text)]
+    assert sorted(listed) == sorted(patch.name for patch in discover())
+    assert set(listed[:4]) == {patch.name for patch in discover() if patch.required}, "the page calls them the first"

@@ -1,4 +1,4 @@
-"""The table in patches.md. Run this file under a pin to rewrite it, with that pin's column brought up to date."""
+"""The column "On" in patches.md. Run this file under a pin to bring it up to date for that pin."""
 
 import re
 from importlib.metadata import version
@@ -7,22 +7,31 @@ from sandbox import REPOSITORY
 from switches import states
 
 from deepeval_ext.cli.doctor import PINS
-from deepeval_ext.patches import discover
 
 DOCUMENT = REPOSITORY / "patches.md"
-_TABLE = re.compile(r"^\| Patch \|.*?\n(?!\|)", re.DOTALL | re.MULTILINE)
-_MARKS = {"applied": "✓", "not needed": "–"}
+ROW = re.compile(r"^\| `(?P<name>\w+)` \| (?P<releases>[^|]*) \|", re.MULTILINE)
+_APPLIES = {"applied": True, "not needed": False}
+
+
+def _cell(pins):
+    first, last = min(pins, key=PINS.index), max(pins, key=PINS.index)
+    assert len(pins) == PINS.index(last) - PINS.index(first) + 1, f"{pins} is no range"
+    if last == PINS[-1]:
+        return "all" if first == PINS[0] else f"{first}+"
+    return first if first == last else f"{first}–{last}"
+
+
+def _pins(cell):
+    ranges = (set(PINS[start:end]) for end in range(len(PINS) + 1) for start in range(end))
+    return {_cell(pins): pins for pins in ranges}[cell]
 
 
 def up_to_date(text):
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in _TABLE.search(text)[0].splitlines()[2:]]
-    listed = {re.search(r"\w+", row[0])[0]: dict(zip(PINS, row[2:], strict=False)) for row in rows}
-    table = [["Patch", "Purpose", *PINS], ["---"] * (len(PINS) + 2)]
-    for patch in sorted(discover(), key=lambda patch: (not patch.required, patch.name)):
-        marks = listed.get(patch.name, {}) | {version("deepeval"): _MARKS[states()[patch.name]]}
-        name = f"[{patch.name}](#{patch.name})" + " (required)" * patch.required
-        table.append([name, patch.purpose, *(marks.get(pin, "?") for pin in PINS)])
-    return _TABLE.sub(lambda _: "".join(f"| {' | '.join(row)} |\n" for row in table), text, count=1)
+    def row(found):
+        pins, this = _pins(found["releases"]), {version("deepeval")}
+        return f"| `{found['name']}` | {_cell(pins | this if _APPLIES[states()[found['name']]] else pins - this)} |"
+
+    return ROW.sub(row, text)
 
 
 if __name__ == "__main__":
