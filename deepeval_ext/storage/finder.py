@@ -22,9 +22,12 @@ _SAME_RUN_SECONDS = 60
 
 def find_run(named: Path | None) -> tuple[Path, SavedRun]:
     """The run in a file, the latest in a folder, the latest with that identifier, or the latest of all."""
+    if named and not named.exists():
+        if identified := next(_with_identifier(str(named)), None):
+            return identified
+        raise RunFileError(f"{named} cannot be read: no file or saved run has that name. See `deepeval-ext runs`")
     if named and not named.is_dir():
-        identified = None if named.exists() else next(_with_identifier(str(named)), None)
-        return identified or (named, load_run(named))
+        return named, load_run(named)
     latest = next(load_runs(reversed(run_files(named))), None)
     if not named:
         _refuse_unsaved_run(DataFolder(Path.cwd()), since=_finished_at(latest[0]).timestamp() if latest else 0)

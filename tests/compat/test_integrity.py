@@ -377,7 +377,8 @@ class TestTraces:
             self.iterate(["down"], RaisesOn("down", ValueError("no judge")), run_async=run_async)
         [case] = saved()[0]["testCases"]
         assert (case["status"], case["success"]) == ("errored", False)
-        assert "no judge" in case["metricsData"][0]["error"]
+        [result] = [result for span in case["trace"]["baseSpans"] for result in span.get("metricsData", ())]
+        assert "no judge" in result["error"] and not case["metricsData"]
 
     @BOTH_MODES
     def test_a_skipped_trace_metric_is_not_an_error(self, saved, run_async):

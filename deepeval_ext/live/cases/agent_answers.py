@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from deepeval_ext.live.cases.traces import wrapper_name
+from deepeval_ext.live.cases.traces import SEVERAL_CALLS, wrapper_name
 
 _ASKS, _ANSWERS = ("human", "user"), ("ai", "assistant", "AIMessageChunk")
 
@@ -20,12 +20,23 @@ def replace_states_with_answers(trace: Any) -> None:
         spans += span.children
     app = next((span for span in spans if span.name != wrapper_name()), None)
     output = app.output if trace.output is None and app else trace.output
+    if isinstance(output, Mapping) and (returned := _returned_instead_of(output, spans)) is not None:
+        output = trace.output = returned
     if _role(output) in _ANSWERS and _text(output):  # a chain that ends in a chat model
         trace.output = _text(output)
     _replace(trace, output)
     for span in spans:
         if not all(getattr(metric, "requires_trace", False) for metric in span.metrics or ()):
             _replace(span, span.output)
+
+
+def _returned_instead_of(state: Any, spans: list[Any]) -> Any:
+    """What the observed function around a graph returned. The graph gives the trace its state even from in there."""
+    steps = {span.uuid: span for span in spans if span.name not in (wrapper_name(), SEVERAL_CALLS)}
+    step = next((span for span in steps.values() if span.output is state), None)
+    while step and step.parent_uuid in steps:
+        step = steps[step.parent_uuid]
+    return step.output if step else None
 
 
 def _replace(holder: Any, state: Any) -> None:

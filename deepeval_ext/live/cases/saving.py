@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from deepeval_ext.live.cases import traces
+from deepeval_ext.live.cases import traces, unreported
 from deepeval_ext.live.cases.traces import AppTrace
 from deepeval_ext.live.cleaning import as_saved
 from deepeval_ext.live.context import LiveCase
-from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress, was_skipped
+from deepeval_ext.live.measuring.outcomes import NOT_MEASURED, CaseProgress
 from deepeval_ext.live.runs import fields as run_fields
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.patching import Symbol
@@ -18,9 +18,10 @@ from deepeval_ext.results.values import to_json
 from deepeval_ext.stock import ORIGIN, ApiCase
 
 _MCP_FIELDS = ("mcp_servers", "mcp_tools_called", "mcp_resources_called", "mcp_prompts_called")
-_CREATE_METRIC_DATA = Symbol("create_metric_data", "evaluate")
+_OF_A_GOLDEN = ("expected_output", "context", "retrieval_context", "expected_tools")
+"""A trace's metrics read these from its golden where the trace has none, and DeepEval does not save them."""
 CREATE_API_CASE = Symbol("create_api_test_case", "evaluate")
-SYMBOLS = (_CREATE_METRIC_DATA, CREATE_API_CASE)
+SYMBOLS = (unreported.CREATE_METRIC_DATA, CREATE_API_CASE)
 IS_A_RESULT = "_deepeval_ext_is_a_result"
 """An attribute of an exception that a saved case accounts for: its verdict, or its error."""
 
@@ -42,7 +43,7 @@ class BatchProgress:
 
 def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None) -> ApiCase:
     """Journal the case, and return it as DeepEval is to keep it: free of secrets and cycles, for its own files."""
-    any_skipped = _add_what_deepeval_dropped(case, api_case, raised)
+    any_skipped = unreported.add_results(case, api_case, raised)
     app_error = traces.complete(case.state(AppTrace), api_case)
     clean = as_saved(api_case, case)
     saved = _as_saved(case, clean, app_error)
@@ -71,23 +72,13 @@ def _was_cut_off_unanswered(case: LiveCase) -> bool:
     return is_stopping and not case.state(CaseProgress).is_worth_saving
 
 
-def _add_what_deepeval_dropped(case: LiveCase, api_case: ApiCase, raised: BaseException | None) -> bool:
-    """Make results of the measurements that were under way when one raised. Returns whether any was skipped."""
-    any_skipped, unreported = False, case.state(CaseProgress).unreported
-    for key, measurement in list(unreported.items()):
-        if raised is None and was_skipped(measurement):
-            any_skipped = True
-        else:
-            unreported[id(measurement.metric)] = unreported.pop(key)
-            api_case.update_metric_data(_CREATE_METRIC_DATA.value(measurement.metric))
-    return any_skipped
-
-
 def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
     fields, labels, app = fields_of(case, clean), case.state(Classifications), case.state(AppTrace)
     if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
         fields["classifications"] = [_dump(as_saved(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
+    if expected := {name: value for name in _OF_A_GOLDEN if (value := getattr(app.golden, name, None))}:
+        fields = _dump(as_saved(case.api_case.model_copy(update=expected), case)) | fields
     if hyperparameters := case.state(OwnHyperparameters):
         fields["hyperparameters"] = as_saved(dict(hyperparameters), case)
     if app_error:

@@ -15,10 +15,12 @@ CURRENT_TRACE = Symbol("current_trace_context", "tracing", since="2.9.7")
 WRAPPER_NAME = Symbol("PYTEST_TRACE_TEST_WRAPPER_SPAN_NAME", "constants", since="3.9.9")
 _AS_DATETIME = Symbol("perf_counter_to_datetime", "tracing", since="2.9.7")
 SYMBOLS = (TRACE_MANAGER, WRAPPER_NAME, _AS_DATETIME)
+SEVERAL_CALLS = "test"
+"""The name of the span that holds the calls of one test, or of one turn of a loop, if there are several."""
 
 
-class WaitingTraces(dict[str, Any]):
-    """By their IDs, the app's own traces whose cases have yet to begin."""
+class WaitingTraces(dict[str, tuple[Any, Any]]):
+    """By their IDs, the app's own traces whose cases have yet to begin, each with its golden."""
 
 
 @dataclass
@@ -26,6 +28,7 @@ class AppTrace:
     """The trace of a case as the app left it, and the spans of it that DeepEval has come to."""
 
     trace: Any = None
+    golden: Any = None
     spans: list[Any] = field(default_factory=list)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from deepeval_ext.live import context
 from deepeval_ext.live.cases import handed, saving
 from deepeval_ext.live.cases.traces import AppTrace
+from deepeval_ext.live.cases.unreported import AssertedMetrics
 from deepeval_ext.live.context import Batch
 from deepeval_ext.live.hooks.shared_metrics import proceed_with_own_metrics
 from deepeval_ext.live.measuring import judges, measurement
@@ -47,7 +48,8 @@ def _evals_iterator(call: Call) -> Any:
 
 def _assert_test(call: Call) -> Any:
     __tracebackhide__ = True
-    with running(lifecycle.batch_in_the_shared_run(is_assertion=True)):
+    with running(batch := lifecycle.batch_in_the_shared_run(is_assertion=True)):
+        batch.state(AssertedMetrics).extend(call["metrics"] or ())
         try:
             return proceed_with_own_metrics(call)
         except AssertionError as error:

@@ -21,7 +21,7 @@ def _create_api_trace(call: Call) -> Any:
     if is_applied("agent_answers"):
         agent_answers.replace_states_with_answers(call["trace"])
     if batch := context.current_batch():
-        batch.state(WaitingTraces)[call["trace"].uuid] = call["trace"]
+        batch.state(WaitingTraces)[call["trace"].uuid] = call["trace"], call["golden"]
     return call.proceed()
 
 
@@ -36,7 +36,8 @@ def _create_api_test_case(call: Call) -> Any:
     batch.open_cases[case] = None
     context.enter(case)
     if trace := getattr(api_case, "trace", None):
-        case.state(AppTrace).trace = batch.state(WaitingTraces).pop(trace.uuid, None)
+        app = case.state(AppTrace)
+        app.trace, app.golden = batch.state(WaitingTraces).pop(trace.uuid, (None, None))
     clear_the_last_cases_results(batch)
     return api_case
 
@@ -50,11 +51,8 @@ def _convert_span(call: Call) -> Any:
     for metric in filter(is_metric, span.metrics or ()):
         instrument(type(metric))
         progress.take(metric)
-    progress.is_listing_a_span = True
-    try:
+    with progress.ignoring_old_scores():
         return call.proceed()
-    finally:
-        progress.is_listing_a_span = False
 
 
 def _create_metric_data(call: Call) -> Any:
@@ -94,7 +92,7 @@ def _update_test_run(call: Call) -> Any:
     return call.proceed(api_test_case=api_case)
 
 
-OPEN_TRACE = Seam("create_api_trace", _create_api_trace, takes=("trace",), within="evaluate", since="3.9.7")
+OPEN_TRACE = Seam("create_api_trace", _create_api_trace, takes=("trace", "golden"), within="evaluate", since="3.9.7")
 OPEN_CASE = Seam(
     "create_api_test_case",
     _create_api_test_case,

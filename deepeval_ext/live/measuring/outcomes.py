@@ -4,6 +4,8 @@ It reads a result off the metric object, whatever happened to the measurement. S
 never reached would be saved with what the object held from the case before, often a pass.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,8 +28,7 @@ class CaseProgress:
 
     unreported: dict[int, Measurement] = field(default_factory=dict)
     """By the ID of the metric, the measurements that have not been made into a result."""
-    is_listing_a_span: bool = False
-    """DeepEval is making results of a span's metrics, which it does before it measures them."""
+    ignores_old_scores: bool = False
     has_an_answer: bool = False
     """A metric returned or raised of its own accord, or a judge was paid."""
     was_cut_short: bool = False
@@ -36,6 +37,15 @@ class CaseProgress:
     @property
     def is_worth_saving(self) -> bool:
         return self.has_an_answer or any(map(_has_a_reply, self.unreported.values()))
+
+    @contextmanager
+    def ignoring_old_scores(self) -> Iterator[None]:
+        """The result of a metric that this case has not measured says so, whatever score the metric holds."""
+        self.ignores_old_scores = True
+        try:
+            yield
+        finally:
+            self.ignores_old_scores = False
 
     def take(self, metric: AnyMetric) -> Measurement | None:
         """The measurement that is to become this metric's result."""
@@ -84,7 +94,7 @@ def as_measured(metric: AnyMetric, measurement: Measurement | None, case: LiveCa
 def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -> str | None:
     progress = case.state(CaseProgress)
     if measurement is None:
-        if progress.is_listing_a_span:
+        if progress.ignores_old_scores:
             return NOT_MEASURED
         # A score may also come from a request that DeepEval batched.
         is_untouched = metric.score is None or (progress.was_cut_short and _has_no_score_yet(metric))

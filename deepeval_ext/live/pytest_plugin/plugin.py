@@ -73,6 +73,9 @@ class Plugin:
             self.started_run = lifecycle.start(recorder, is_worker=self._worker_output is not None)
             if self._worker_output is None:
                 recorder.add({"selection": selection_of(self._invocation.config)})
+                # DeepEval's option, which it heeds only under its own command.
+                if identifier := self._invocation.config.getoption("identifier", None):
+                    recorder.add({"fields": {"identifier": identifier}, "source": None})
         return self.started_run
 
     def begin(self, session: pytest.Session) -> None:

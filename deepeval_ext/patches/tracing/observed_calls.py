@@ -14,7 +14,14 @@ from typing import Any
 
 from deepeval_ext.live.cases import agent_answers, crashed_app
 from deepeval_ext.live.cases.crashed_app import ObservedCalls
-from deepeval_ext.live.cases.traces import CURRENT_SPAN, CURRENT_TRACE, TRACE_MANAGER, WRAPPER_NAME, wrapper_name
+from deepeval_ext.live.cases.traces import (
+    CURRENT_SPAN,
+    CURRENT_TRACE,
+    SEVERAL_CALLS,
+    TRACE_MANAGER,
+    WRAPPER_NAME,
+    wrapper_name,
+)
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
@@ -26,7 +33,7 @@ _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
 def _end_trace(call: Call) -> Any:
     trace = call.instance.active_traces.get(call["trace_uuid"])
-    turn = trace.root_spans[0] if trace and _is_wrapped(trace) else None
+    turn = _wrapper_with_all_calls(trace) if trace and _is_wrapped(trace) else None
     if trace and trace.root_spans and WRAPPER_NAME.is_in_this_release and not current_batch():
         calls = _calls_of_the_test()
         calls.traces.append(trace)
@@ -61,6 +68,16 @@ def _is_wrapped(trace: Any) -> bool:
     return bool(trace.root_spans) and trace.root_spans[0].name == wrapper_name()
 
 
+def _wrapper_with_all_calls(trace: Any) -> Any:
+    """A call whose parent had ended is a root of its own, where DeepEval would never judge it."""
+    wrapper, *strays = trace.root_spans
+    for stray in strays:
+        stray.parent_uuid = wrapper.uuid
+    wrapper.children += strays
+    del trace.root_spans[1:]
+    return wrapper
+
+
 def _assert_from_trace(call: Call) -> Any:
     """DeepEval descends from the first child of the test's own span, so the calls are shown to it as that child."""
     __tracebackhide__ = True
@@ -72,7 +89,7 @@ def _assert_from_trace(call: Call) -> Any:
         if trace and trace.root_spans and not _is_wrapped(trace):  # 4.3.7 adds the test's span only as that ends
             undo.callback(setattr, trace, "root_spans", trace.root_spans)
             trace.root_spans = [_test_span(trace, _not_yet_judged(trace, trace.root_spans))]
-        if trace and _is_wrapped(trace) and (test := trace.root_spans[0]).children:
+        if trace and _is_wrapped(trace) and (test := _wrapper_with_all_calls(trace)).children:
             undo.callback(setattr, test, "children", test.children)
             undo.callback(setattr, trace, "metrics", trace.metrics)  # DeepEval adds this assertion's metrics to those
             calls = _not_yet_judged(test, test.children)
@@ -120,7 +137,7 @@ def _as_one_span(test: Any, calls: list[Any]) -> Any:
     if len(calls) == 1:
         return calls[0]
     group = copy.copy(test)
-    group.name, group.children, group.end_time = "test", calls, calls[-1].end_time
+    group.name, group.children, group.end_time = SEVERAL_CALLS, calls, calls[-1].end_time
     group.input, group.output = calls[0].input, calls[0].output  # the case's own output stays the first call's
     if failed := next((call for call in calls if call.error is not None), None):
         group.status, group.error = failed.status, failed.error
