@@ -48,8 +48,8 @@ def wrap_seam(undo: ExitStack, seam: Seam, bindings: Bindings | None = None) -> 
         raise Unavailable(f"it has no {seam.name}")
     if bindings and not seam.within:
         sites += bindings.of(getattr(*sites[0]))
-    # Modules that are loaded later copy our wrappers, so the sites are looked for again at the end.
-    _wrap(undo, seam.name, sites, seam.wrapper, seam.parameters, later_sites=lambda: _sites(seam))
+    # Any module that is loaded later may copy our wrappers, so the sites are looked for again at the end.
+    _wrap(undo, seam.name, sites, seam.wrapper, seam.parameters, later_sites=lambda: _sites(seam, anywhere=True))
 
 
 def wrap(undo: ExitStack, owner: Any, name: str, wrapper: Wrapper, *takes: str) -> None:
@@ -83,15 +83,13 @@ def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> Non
         undo.callback(setattr, owner, name, previous)
 
 
-def _sites(seam: Seam) -> list[Site]:
+def _sites(seam: Seam, anywhere: bool = False) -> list[Site]:
     class_name, _, method = seam.name.rpartition(".")
     if class_name:
         owner = Symbol(class_name, seam.within).value
         return [(owner, method)] if hasattr(owner, method) else []
-    names = (seam.name, *seam.formerly)
-    return [
-        (module, name) for module in modules_within(seam.within) for name in names if callable(vars(module).get(name))
-    ]
+    modules, names = modules_within("" if anywhere else seam.within), (seam.name, *seam.formerly)
+    return [(module, name) for module in modules for name in names if callable(vars(module).get(name))]
 
 
 def _wrap(

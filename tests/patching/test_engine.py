@@ -49,6 +49,14 @@ def test_applying_and_reverting_twice_is_the_same_as_once():
     assert (len(wrapped_in_deepeval()), copy_keeps_the_phrase()) == (count, True)
 
 
+def test_a_wrapper_is_taken_off_any_module_of_deepevals_that_copied_it_later(monkeypatch):
+    later = types.ModuleType("deepeval.later")
+    later.generate_with_schema_and_extract = utils.generate_with_schema_and_extract
+    monkeypatch.setitem(sys.modules, later.__name__, later)
+    deepeval_ext.revert()
+    assert wrapped_in_deepeval() == []
+
+
 def test_a_name_imported_earlier_is_rebound_and_one_imported_later_is_switched_off(monkeypatch):
     deepeval_ext.revert()
     user = types.ModuleType("user")
