@@ -12,6 +12,8 @@ from langchain_core.messages import AIMessage
 from providers import API_KEY, Reply, chat_model, plausible
 
 from deepeval_ext import ContainsMetric, JudgeError, LangChainModel
+from deepeval_ext.calls.ledger import Ledger
+from deepeval_ext.notices import take_warnings
 
 
 @pytest.fixture
@@ -159,3 +161,9 @@ def test_workers_share_a_budget(sandbox, server):
     server.answer = slowly(plausible)
     output = sandbox.run("pytest", "-n", "2", status=1, URL=server.url, DEEPEVAL_EXT_MAX_COST=str(2.5 * CALL_COST))
     assert len(server.requests) == 3 and "DEEPEVAL_EXT_MAX_COST" in output
+
+
+def test_a_worker_that_cannot_open_the_shared_ledger_keeps_its_own(tmp_path):
+    ledger = Ledger(tmp_path / "no such folder" / "ledger")
+    assert [ledger.add("cost", 0.25) for _ in range(2)] == [0.25, 0.5]
+    assert any("Each worker has its own budget" in text for text in take_warnings())

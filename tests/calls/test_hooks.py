@@ -274,3 +274,10 @@ def test_opentelemetry_traces_a_request_and_its_header_is_no_part_of_the_key(ser
     finally:
         HTTPXClientInstrumentor().uninstrument()
     assert ([data.evaluation_cost for data in found], len(spans), len(server.requests)) == ([CALL_COST, 0], 2, 1)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_reply_that_cannot_be_priced_still_reaches_its_caller(raw, client, monkeypatch):
+    monkeypatch.setattr("deepeval_ext.calls.pricing.usage_in", None)
+    result = measured(lambda: CLIENTS[client](raw.url + PATH, str))
+    assert (result.error, result.reason[:4], result.extra["judge"]["calls"]) == (None, "(200", 1)

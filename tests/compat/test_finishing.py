@@ -120,3 +120,14 @@ def test_the_commit_of_the_run_that_finished_it_does_not_matter():
     cli("merge", path, save("again.json", [again], {"git": {"commit": "def"}}), "-o", "whole.json")
     whole = load_run("whole.json")
     assert (whole.info.git.commit, whole.test_passed) == ("abc", 1)
+
+
+def test_a_label_that_was_given_again_replaces_its_classifiers_error():
+    kept, failed = {"name": "Mood", "label": "calm", "success": True}, {"name": "Topic", "error": "503"}
+    path = broken([case("q", classifications=[kept, failed])])
+    evaluate(load_run(path).to_test_cases(unfinished=True), [Says("fine")])
+    [again] = load_run().as_written()["testCases"]
+    again["classifications"] = [{"name": "Topic", "label": "tea", "success": True}]
+    cli("merge", path, save("again.json", [again]), "-o", "whole.json")
+    [whole] = load_run("whole.json").cases
+    assert ([each.label for each in whole.classifications], whole.status) == (["calm", "tea"], "passed")

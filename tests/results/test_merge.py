@@ -219,3 +219,10 @@ def test_a_merged_run_chose_the_tests_of_all_its_shards(selections, joined):
         info = {"selection": {"paths": chosen[0], "options": chosen[1]}} if chosen else {}
         save(f"shards/{n}.json", [passing(f"test_{n}")], info)
     assert merged("shards")["run"].get("selection") == joined
+
+
+def test_what_shards_spent_outside_their_cases_counts_once():
+    for name in ("one", "two"):
+        shard(name, [passing(f"test_{name}")], costOutsideCases=0.25)
+    cli("merge", "shards", "-o", "first.json")
+    assert merged("first.json", "shards")["costOutsideCases"] == 0.5
