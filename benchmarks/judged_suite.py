@@ -85,7 +85,7 @@ def test_answer(number):
 
 
 def run_traces(**options):
-    """The number of answers whose every step passed."""
+    """The number of answers that passed, counted by metric: stock calls a step failed though its metrics passed."""
     faithfulness, *others = suite(None)
 
     @observe(metrics=[faithfulness])
@@ -102,7 +102,8 @@ def run_traces(**options):
         while True:
             answer(next(loop).input)
     except StopIteration as end:
-        return CASES * all(result.success is not False or not result.metrics_data for result in end.value.test_results)
+        passed = sum(data.success for result in end.value.test_results for data in result.metrics_data or ())
+        return passed // len(suite(None))
 
 
 if __name__ == "__main__":

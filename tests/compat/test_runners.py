@@ -64,7 +64,7 @@ def ran(request, new_sandbox):
     folder = "suite/deep" if "-n" in request.param else "suite"
     sandbox.write(f"{folder}/conftest.py", "import deepeval_ext")
     sandbox.write(f"{folder}/test_shop.py", SUITE)
-    output = sandbox.run(*request.param.split(), "--junitxml=junit.xml", status=1)
+    output = sandbox.run(*request.param.split(), status=1, PYTEST_ADDOPTS="--junitxml=junit.xml")
     assert "<properties>" not in (sandbox.path / "junit.xml").read_text(encoding="utf-8")  # xunit2 allows none
     [run] = sandbox.runs()
     assert not list((sandbox.path / ".deepeval-ext/journals").iterdir())
