@@ -66,19 +66,39 @@ def verdicts(case):
     return [(name, result.get("error") or result["score"]) for name, s in steps for result in s.get("metricsData", ())]
 
 
-@pytest.mark.parametrize("off", ["", "tool_spans"])
 @pytest.mark.parametrize("runner", ["pytest", "deepeval test run"])
-def test_every_step_is_judged_and_so_is_the_answer_that_an_observed_function_returns(project, runner, off):
-    chosen = "test_graph.py::test_graph" if off else "test_graph.py"
-    project.run(*runner.split(), chosen, "--identifier", "nightly", status=1, DEEPEVAL_EXT_DISABLE=off)
+def test_every_step_is_judged_and_so_is_the_answer_that_an_observed_function_returns(project, runner):
+    project.run(*runner.split(), "test_graph.py", "--identifier", "nightly", status=1)
     [run] = project.runs()
     cases = run["testCases"]
     assert (run["identifier"], verdicts(cases[0])) == ("nightly", [("", 1), ("find", 1), ("find", 1), ("write", 0)])
     names = {span["uuid"]: span["name"] for span in cases[0]["trace"]["baseSpans"]}
     last = [span for span in cases[0]["trace"]["baseSpans"] if span.get("metricsData")][-1]
-    assert names[last["parentUuid"]] == ("test" if off else "write")
-    if not off:
-        assert (cases[1]["actualOutput"], verdicts(cases[1])[0]) == ("No idea.", ("", 0))
+    assert names[last["parentUuid"]] == "write"
+    assert (cases[1]["actualOutput"], verdicts(cases[1])[0]) == ("No idea.", ("", 0))
+
+
+def test_without_the_patch_deepevals_command_passes_over_the_step_that_fails(project):
+    project.run("deepeval", "test", "run", "test_graph.py::test_graph", DEEPEVAL_EXT_DISABLE="observed_calls")
+    assert "write" not in dict(verdicts(project.cases()[0]))
+
+
+def test_a_call_whose_parent_has_ended_is_judged(sandbox):
+    suite = """
+        import contextvars, deepeval_ext
+        from deepeval import assert_test
+        from deepeval.dataset import Golden
+        from deepeval.tracing import observe
+        from harness import Says
+
+        def test_background_job():
+            context = observe(lambda: contextvars.copy_context())()
+            context.run(observe(metrics=[Says("tea")])(lambda: "milk"))
+            assert_test(golden=Golden(input="q"), metrics=[Says("")])
+    """
+    sandbox.write("test_job.py", suite)
+    sandbox.run("deepeval", "test", "run", "test_job.py", status=1)
+    assert [score for _, score in verdicts(sandbox.cases()[0])] == [1, 0]
 
 
 def test_an_outage_in_a_step_leaves_each_error_in_its_place_and_can_be_finished(project):

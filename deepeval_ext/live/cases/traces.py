@@ -42,6 +42,14 @@ def wrapper_name() -> str:
     return WRAPPER_NAME.value or "Test Wrapper"  # as before 3.9.9
 
 
+def span_of_the_langchain_run() -> Any:
+    """LangChain hands a node or tool callbacks whose parent is its run, and DeepEval gives a span the ID of its run."""
+    from langchain_core.runnables import ensure_config  # loaded already, by DeepEval's integration
+
+    run = getattr(ensure_config().get("callbacks"), "parent_run_id", None)
+    return run and TRACE_MANAGER.value.get_span_by_uuid(str(run))
+
+
 def complete(app: AppTrace, api_case: ApiCase) -> str | None:
     """Add the steps that DeepEval left out, and return why the app failed, if it did."""
     trace = getattr(api_case, "trace", None)

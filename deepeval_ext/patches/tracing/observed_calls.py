@@ -9,6 +9,7 @@ parameter, or else the agent's question or the call's first text argument.
 """
 
 import copy
+import sys
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,6 +21,7 @@ from deepeval_ext.live.cases.traces import (
     SEVERAL_CALLS,
     TRACE_MANAGER,
     WRAPPER_NAME,
+    span_of_the_langchain_run,
     wrapper_name,
 )
 from deepeval_ext.live.context import current_batch
@@ -27,6 +29,7 @@ from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.patching import Call, Patch, Seam, Symbol, is_applied
 
 _SPAN = Symbol("BaseSpan", "tracing")
+_INTEGRATION = "deepeval.integrations.langchain"
 _JUDGED = "_deepeval_ext_judged"
 _OF_ONE_CALL = {"uuid", "root_spans", "start_time", "status", "input", "output"}
 
@@ -56,6 +59,16 @@ def _on_chain_error(call: Call) -> Any:
             call.instance.on_chain_end(None, run_id=span.uuid, parent_run_id=None if span is root else span.parent_uuid)
             span.status, span.error = type(span.status).ERRORED, str(call["error"])
         CURRENT_SPAN.value.set(find(root.parent_uuid))  # the handler may have left one of those there
+    return call.proceed()
+
+
+def _enter_span(call: Call) -> Any:
+    """That handler also leaves a span current after its end. A step then falls out of its graph, or raises."""
+    current, manager = CURRENT_SPAN.value, TRACE_MANAGER.value
+    if (parent := current.get()) and _INTEGRATION in sys.modules and not manager.get_span_by_uuid(parent.uuid):
+        caller = span_of_the_langchain_run()
+        if caller or parent.trace_uuid not in manager.active_traces:
+            current.set(caller)
     return call.proceed()
 
 
@@ -150,6 +163,7 @@ PATCH = Patch(
     seams=(
         Seam("_assert_test_from_current_trace", _assert_from_trace, since="3.9.9"),
         Seam("TraceManager.end_trace", _end_trace, takes=("trace_uuid",), within="tracing", since="2.9.7"),
+        Seam("Observer.__enter__", _enter_span, within="tracing", since="2.9.7"),
         Seam(
             "CallbackHandler.on_chain_error",
             _on_chain_error,
