@@ -64,7 +64,7 @@ class Delivery:
         if not (most := self.max_concurrency):
             yield
             return
-        semaphore = _semaphores.setdefault((self.provider.run_calls, self.model, most), threading.Semaphore(most))
+        semaphore = _semaphores.setdefault((self.provider.account, self.model, most), threading.Semaphore(most))
         for _ in caller.wait_for_others(lambda: semaphore.acquire(timeout=0.1)):
             pass  # `acquire` has waited
         try:

@@ -21,7 +21,7 @@ class Provider:
     """The service tier that the chat model asks Vertex AI for."""
     is_on_http: bool
     """Its requests are known to pass the hooks, as gRPC's do not."""
-    run_calls: int
+    account: int
     """Equal for chat models that ask at the same place, with the same key."""
 
 
@@ -36,7 +36,7 @@ def provider_of(chat_model: BaseChatModel, client: str) -> Provider:
         _vendor(chat_model, client, endpoint),
         headers.get(VERTEX_TIER_HEADER),
         is_on_http=client in _HTTP_CLIENTS or settings.get("api_transport") == "rest",
-        run_calls=hash((client, endpoint, *keys, *(str(settings.get(name)) for name in _PLACE))),
+        account=hash((client, endpoint, *keys, *(str(settings.get(name)) for name in _PLACE))),
     )
 
 
