@@ -37,6 +37,19 @@ def test_any_other_output_is_left_alone(output):
     assert judged(output) == (ASKED, output)
 
 
+@pytest.mark.parametrize(("integration", "expected"), [("LangChain", "done"), (None, {"answer": "a"})])
+def test_the_outer_functions_result_replaces_a_graphs_state_but_not_an_output_that_the_user_set(integration, expected):
+    def span(name, parent, output, children=(), **more):
+        return SimpleNamespace(
+            name=name, uuid=name, parent_uuid=parent, output=output, children=children, metrics=None, **more
+        )
+
+    inner = span("inner", "outer", state := {"answer": "a"}, integration=integration)
+    outer = span("outer", None, "done", [inner])
+    replace_states_with_answers(trace := SimpleNamespace(output=state, root_spans=[outer], tools_called=None))
+    assert trace.output == expected
+
+
 AGENT = """
 import contextvars, deepeval_ext, pytest
 from deepeval import assert_test

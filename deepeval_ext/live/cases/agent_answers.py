@@ -33,7 +33,7 @@ def replace_states_with_answers(trace: Any) -> None:
 def _returned_instead_of(state: Any, spans: list[Any]) -> Any:
     """What the observed function around a graph returned. The graph gives the trace its state even from in there."""
     steps = {span.uuid: span for span in spans if span.name not in (wrapper_name(), SEVERAL_CALLS)}
-    step = next((span for span in steps.values() if span.output is state), None)
+    step = next((span for span in steps.values() if span.output is state and getattr(span, "integration", None)), None)
     while step and step.parent_uuid in steps:
         step = steps[step.parent_uuid]
     return step.output if step else None

@@ -78,7 +78,7 @@ def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCas
         fields["classifications"] = [_dump(as_saved(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
     if expected := {name: value for name in _OF_A_GOLDEN if (value := getattr(app.golden, name, None))}:
-        fields = _dump(as_saved(case.api_case.model_copy(update=expected), case)) | fields
+        fields = _dump(as_saved(case.api_case.model_copy(update=expected | {"trace": None}), case)) | fields
     if hyperparameters := case.state(OwnHyperparameters):
         fields["hyperparameters"] = as_saved(dict(hyperparameters), case)
     if app_error:
