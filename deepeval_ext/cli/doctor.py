@@ -34,9 +34,8 @@ def diagnose() -> int:
 
 
 def _check_patches() -> list[str]:
-    for within in {
-        seam.within for patch in discover() for seam in patch.seams if seam.deferred and seam.is_in_this_release
-    }:
+    seams = (seam for patch in discover() for seam in patch.seams)
+    for within in {seam.within for seam in seams if seam.deferred and seam.is_in_this_release}:
         with suppress(ImportError):  # it needs a library that this project does without
             import_module(f"deepeval.{within}")
     print("\nPatches")

@@ -11,7 +11,7 @@
 | `notice` | What an xdist worker has to tell the user |
 | `tally` | One process's count of its judges' calls |
 
-`handed` is one line, with secrets masked, whose keys may be in snake case. It has its test's `position` or -1, and
+`handed` is one line, with secrets masked. It has its test's `position` or -1, and
 under pytest its `attempt` and `pytest`. `isWholeRun` says that the run holds nothing else, and sets
 `run.listsAllCases`. The cases that no `index` names are unstarted.
 

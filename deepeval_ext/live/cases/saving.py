@@ -46,7 +46,7 @@ def save(case: LiveCase, api_case: ApiCase, raised: BaseException | None = None)
     any_skipped = unreported.add_results(case, api_case, raised)
     app_error = traces.complete(case.state(AppTrace), api_case)
     clean = as_saved(api_case, case)
-    saved = _as_saved(case, clean, app_error)
+    saved = _saved_case(case, clean, app_error)
     results = [result for _, result in saved.results()]
     if raised and not any(result.error for result in results):
         saved.error = saved.error or case.secrets.mask_message(f"{type(raised).__name__}: {raised}")
@@ -72,13 +72,14 @@ def _was_cut_off_unanswered(case: LiveCase) -> bool:
     return is_stopping and not case.state(CaseProgress).is_worth_saving
 
 
-def _as_saved(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
+def _saved_case(case: LiveCase, clean: ApiCase, app_error: str | None) -> SavedCase:
     fields, labels, app = fields_of(case, clean), case.state(Classifications), case.state(AppTrace)
     if labels:  # DeepEval 4.3.1 leaves these out of its run, and out of the `success` that it saves
         fields["classifications"] = [_dump(as_saved(each, case)) for each in labels]
         fields["success"] = clean.success and all(each.success is not False for each in labels)
     if expected := {name: value for name in _OF_A_GOLDEN if (value := getattr(app.golden, name, None))}:
-        fields = _dump(as_saved(case.api_case.model_copy(update=expected | {"trace": None}), case)) | fields
+        not_yet_dumped = case.api_case.model_copy(update=expected | {"trace": None, "metrics_data": None})
+        fields = _dump(as_saved(not_yet_dumped, case)) | fields
     if hyperparameters := case.state(OwnHyperparameters):
         fields["hyperparameters"] = as_saved(dict(hyperparameters), case)
     if app_error:

@@ -168,9 +168,8 @@ def _finish_the_rest() -> None:
     if os.getpid() != _main_process:
         return  # the worker of a pool: its parent saves the run
     try:
-        if not _script and any(
-            DataFolder(_script_folder).journals.glob(f"{_script_id}.*")
-        ):  # only workers have measured
+        journals = DataFolder(_script_folder).journals
+        if not _script and any(journals.glob(f"{_script_id}.*")):  # only workers have measured
             _script = start(Recorder(destination(_script_folder), _script_id))
             _unfinished.add(_script)
         for run in list(_unfinished):
