@@ -1,7 +1,6 @@
-"""Asking a judge again when its reply is refused, with one piece of code for sync and async callers."""
+"""Asking a judge again when its reply is refused."""
 
-import functools
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -41,23 +40,3 @@ async def until_accepted(metric: Any, ask: Callable[[], Awaitable[Result]]) -> R
 def with_correction(prompt: Any) -> Any:
     correction = _correction.get()
     return prompt.removesuffix(correction) + correction if correction and isinstance(prompt, str) else prompt
-
-
-def as_async(function: Callable[..., Result]) -> Callable[..., Awaitable[Result]]:
-    @functools.wraps(function)
-    async def call(*args: Any, **kwargs: Any) -> Result:
-        __tracebackhide__ = True
-        return function(*args, **kwargs)
-
-    return call
-
-
-def run_without_a_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    """For a coroutine that awaits nothing but what `as_async` made, and so never pauses."""
-    __tracebackhide__ = True
-    try:
-        coroutine.send(None)
-    except StopIteration as finished:
-        result: Result = finished.value
-        return result
-    raise RuntimeError(f"{coroutine} needs an event loop")

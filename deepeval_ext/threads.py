@@ -1,4 +1,4 @@
-"""Awaiting a blocking call, and closing what belongs to an event loop.
+"""Between sync and async code: awaiting a blocking call, one coroutine for both kinds of caller, and event loops.
 
 `anyio.to_thread` would do from anyio 4.17 on, which needs Python 3.11. Before that its threads hold up exit: after a
 hung call, and under nest_asyncio even when idle.
@@ -8,10 +8,10 @@ import asyncio
 import contextvars
 import os
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -49,6 +49,33 @@ def _work(inbox: Inbox) -> None:
     while True:
         inbox.get()()
         _idle.append(inbox)
+
+
+def as_async(function: Callable[..., Result]) -> Callable[..., Awaitable[Result]]:
+    @wraps(function)
+    async def call(*args: Any, **kwargs: Any) -> Result:
+        __tracebackhide__ = True
+        return function(*args, **kwargs)
+
+    return call
+
+
+def run_without_a_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
+    """For a coroutine that awaits nothing but what `as_async` made, and so never pauses."""
+    __tracebackhide__ = True
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        result: Result = finished.value
+        return result
+    raise RuntimeError(f"{coroutine} needs an event loop")
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def closing_with_the_loop(close: Callable[[], Awaitable[None]]) -> AsyncGenerator[None, None]:

@@ -13,6 +13,7 @@ from deepeval_ext.calls.apis import ModelRequest
 _TEXT_FIELDS = frozenset({"text", "content", "delta", "generation", "response", "refusal", "arguments", "partial_json"})
 _TOOL_ARGUMENTS = frozenset({"input", "args", "arguments"})
 _NOT_THE_ANSWER = frozenset({"logprobs", "reasoningContent", "tools", "summary"})
+_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 
 
 @dataclass
@@ -22,6 +23,9 @@ class Reply:
     """With names in lower case."""
     body: bytes
     """Uncompressed."""
+
+    def with_body(self, body: bytes) -> "Reply":
+        return Reply(self.status, {name: v for name, v in self.headers.items() if name not in _OF_THE_WIRE}, body)
 
     @cached_property
     def events(self) -> list[dict[str, Any]]:

@@ -43,8 +43,10 @@ class Budget:
         self.unpriced: set[str] = set()
         """The models whose replies turned out to have no price."""
 
-    def raise_if_spent_or_unpriced(self, model: str, max_cost: float, may_have_a_price: bool) -> None:
-        """Raise if no request to this model may start, however long it waits."""
+    def reserve(self, holder: str, model: str, request_size: int, may_have_a_price: bool) -> bool:
+        """False while the requests in flight may use up what is left. Raises if no wait can help."""
+        if (max_cost := limit()) is None:
+            return True
         if model in self.unpriced or not may_have_a_price:
             raise JudgeError(
                 f"{MAX_COST} is set, but {model} has no known price, so it was not asked. "
@@ -54,9 +56,6 @@ class Budget:
             problem = f"The run has spent the ${max_cost:g} that {MAX_COST} allows"
             warn_once(f"{problem}, and sent no more requests")
             raise JudgeError(f"{problem}, so {model} was not asked.")
-
-    def reserve(self, holder: str, model: str, request_size: int, max_cost: float) -> bool:
-        """False while the requests in flight may use up what is left."""
         costliest = self._costliest.get(model)
         guess = _MARGIN * costliest.cost * max(1, request_size / costliest.request_size) if costliest else max_cost
         return self._ledger.reserve(_TOPIC, holder, _SECONDS_RESERVED, amount=guess, limit=max_cost)

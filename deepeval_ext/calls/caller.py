@@ -1,8 +1,5 @@
 """The code on whose behalf a judge's requests are sent: a measurement, or one call of a judge that the layer knows."""
 
-import asyncio
-import time
-import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -13,8 +10,6 @@ from deepeval_ext.calls.replay import Replay, Slot
 from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.errors import JudgeError
-
-SECONDS_BETWEEN_LOOKS = 0.02
 
 
 class RequestStopped(BaseException):
@@ -43,8 +38,8 @@ class Caller:
     calls: list[JudgeCall] = field(default_factory=list)
     slots: list[Slot] = field(default_factory=list)
     """The place in the cache of each of its requests."""
-    reservation: str | None = None
-    """Set while the caller itself holds a part of the budget, for a request that the hooks may not see."""
+    holds_budget: bool = False
+    """It has reserved a part of the budget itself, for a request that the hooks may not see."""
     has_given_up: bool = False
     """It was cancelled or timed out, though a thread of its may run on."""
 
@@ -79,51 +74,5 @@ class Caller:
         if any(each.has_given_up for each in self.and_outer()) or (self.case and self.case.abandoned_for):
             raise JudgeError("The request was not sent, because its caller had stopped waiting for it.")
 
-    # Each wait yields the seconds to sleep, so that one piece of code serves sync and async clients.
 
-    def wait_until(self, moment: float) -> Iterator[float]:
-        while (left := moment - (now := time.monotonic())) > 0:
-            yield min(left, 5 * SECONDS_BETWEEN_LOOKS)
-            self.run_calls.extend_deadlines(since=now)
-            self.raise_if_abandoned()
-
-    def wait_for_others(self, is_ready: Callable[[], bool]) -> Iterator[float]:
-        """Deadlines move only as other requests are answered, so that a judge that hangs still times out."""
-        since, answered = time.monotonic(), self.run_calls.tally["sent"]
-        while not is_ready():
-            yield SECONDS_BETWEEN_LOOKS
-            self.raise_if_abandoned()
-            if self.run_calls.tally["sent"] != answered:
-                self.run_calls.extend_deadlines(since)
-                since, answered = time.monotonic(), self.run_calls.tally["sent"]
-
-    def wait_for_budget(
-        self, holder: str, model: str, request_size: int, may_have_a_price: bool, can_wait: bool
-    ) -> Iterator[float]:
-        """Ends with a part of the budget reserved for `holder`, or raises."""
-        max_cost, funds = budget.limit(), self.run_calls.budget
-        assert max_cost is not None
-
-        def is_reserved() -> bool:
-            funds.raise_if_spent_or_unpriced(model, max_cost, may_have_a_price)
-            return funds.reserve(holder, model, request_size, max_cost) or not can_wait
-
-        try:
-            yield from self.wait_for_others(is_reserved)
-        except JudgeError:
-            if can_wait and self.case:
-                yield 5 * SECONDS_BETWEEN_LOOKS  # the error may end the batch: let what was just paid for be saved
-            raise
-
-
-def new_holder() -> str:
-    return uuid.uuid4().hex
-
-
-def is_in_an_event_loop() -> bool:
-    """Sync code in there must not wait for other requests: they may need the loop in order to end."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
+FindCaller = Callable[[], Caller | None]

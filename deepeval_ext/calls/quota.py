@@ -2,15 +2,15 @@
 
 import random
 import time
-from collections.abc import Iterator
 
 from deepeval_ext.calls.apis import ModelRequest
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.caller import Caller
 from deepeval_ext.calls.quota_errors import quota_error_in
 from deepeval_ext.calls.rate_limiter import LONGEST_WAIT, RequestPermit, rate_limiter_of
+from deepeval_ext.calls.waiting import Waiter
 from deepeval_ext.errors import JudgeError
 from deepeval_ext.notices import warn_now, warn_once
+from deepeval_ext.patching import is_applied
 
 _MOST_REFUSALS = 30
 """Of one request, while others are served: it may be larger than the quota."""
@@ -28,26 +28,28 @@ def backoff(refusals: int) -> float:
 class QuotaWait:
     """A hand-written judge may have a fallback, so it is handed the provider's own error where the others raise."""
 
-    def __init__(self, request: ModelRequest, caller: Caller) -> None:
+    def __init__(self, request: ModelRequest, waiter: Waiter) -> None:
         self._request = request
-        self._caller = caller
+        self._waiter = waiter
+        self._caller = waiter.caller
         self._rate_limiter = rate_limiter_of(request.quota)
         self._permit: RequestPermit | None = None
         self._refusals = 0
         self._retry_at = 0.0
 
-    def acquire_permit(self, can_wait: bool) -> Iterator[float]:
+    async def acquire_permit(self) -> None:
         def has_permit_or_pause() -> bool:
-            self._raise_if_used_up()
-            self._permit = self._rate_limiter.permit(can_wait)
+            if self._caller.judge and (message := self._used_up_because()):
+                raise JudgeError(message)
+            self._permit = self._rate_limiter.permit(self._waiter.can_wait_for_others)
             return bool(self._permit) or self._rate_limiter.seconds_to_wait() > 0
 
-        yield from self._caller.wait_until(self._retry_at)
-        while not self._permit:
+        await self._waiter.until(self._retry_at)
+        while not self._permit and is_applied("quota_waits"):
             if (seconds := self._rate_limiter.seconds_to_wait()) > _SECONDS_WORTH_A_WARNING:
                 warn_now(f"Waiting {seconds:.0f} s for the quota of {self._request.model}", self._rate_limiter, seconds)
-            yield from self._caller.wait_until(time.monotonic() + seconds)
-            yield from self._caller.wait_for_others(has_permit_or_pause)
+            await self._waiter.until(time.monotonic() + seconds)
+            await self._waiter.for_others(has_permit_or_pause)
 
     def release_permit(self, was_refused: bool = False) -> None:
         if permit := self._permit:
@@ -55,16 +57,12 @@ class QuotaWait:
             self._rate_limiter.end(permit, was_refused)
 
     def should_retry(self, error: Reply) -> bool:
-        refusal = quota_error_in(error)
+        refusal = quota_error_in(error) if is_applied("quota_waits") else None
         self.release_permit(was_refused=refusal is not None)
         self._refusals += 1
         if not refusal or self._refusals > _MOST_REFUSALS or self._used_up_because():
             return False
-        if (
-            (refusal.seconds or 0) > LONGEST_WAIT
-            and not refusal.is_final
-            and self._rate_limiter.may_be_too_large(self._request.key)
-        ):
+        if (refusal.seconds or 0) > LONGEST_WAIT and self._rate_limiter.may_be_too_large(self._request.key):
             return False
         if refusal.is_final or not self._rate_limiter.slow_down(refusal.seconds):
             self._give_up(error)
@@ -86,7 +84,3 @@ class QuotaWait:
     def _used_up_because(self) -> str | None:
         until, message = self._caller.run_calls.used_up_quotas.get(self._request.quota, (0, ""))
         return message if time.monotonic() < until else None
-
-    def _raise_if_used_up(self) -> None:
-        if self._caller.judge and (message := self._used_up_because()):
-            raise JudgeError(message)

@@ -23,16 +23,13 @@ class RunCalls:
         self.ledger = Ledger(shared_ledger)
         self.budget = Budget(self.ledger)
         self.tally: Counter[str] = Counter()
-        """This process's calls: how many were `sent`, `unpriced` and `replayed`, their `cost`, what was `saved`, and
-        the `costOutsideCases`, which is in no result. Under pytest, also the `secondsOneAtATime` that tests waited."""
+        """This process's calls: how many were `sent`, `unpriced` and `replayed`, their `seconds` and `cost`, what was
+        `saved`, the `costOutsideCases`, which is in no result, and the `secondsOneAtATime` that tests waited."""
         self.used_up_quotas: dict[int, tuple[float, str]] = {}
         """For each quota that is not worth waiting for, when it may be tried again, and the error until then."""
         self.seconds_held_back = 0.0
         """How long requests have waited for a quota or for their turn. That is not part of any timeout."""
         self._held_back_until = 0.0
-        self.seconds_in_flight = 0.0
-        """How long at least one request has been waiting for its reply."""
-        self._in_flight, self._in_flight_since = 0, 0.0
         self._lock = threading.RLock()  # the collector may close an abandoned call while it is held
 
     def count(self, **amounts: float) -> None:
@@ -45,12 +42,6 @@ class RunCalls:
             now = time.monotonic()
             self.seconds_held_back += now - max(since, self._held_back_until)
             self._held_back_until = now
-
-    def add_in_flight(self, requests: int) -> None:
-        with self._lock:
-            now = time.monotonic()
-            self.seconds_in_flight += now - self._in_flight_since if self._in_flight else 0
-            self._in_flight, self._in_flight_since = self._in_flight + requests, now
 
     def close(self) -> None:
         self.ledger.close()

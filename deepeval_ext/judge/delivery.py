@@ -1,18 +1,18 @@
 """One request of a `LangChainModel`: within its `max_concurrency`, and counted even if the HTTP hooks miss it."""
 
 import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import AIMessage
 
 from deepeval_ext.calls import budget
-from deepeval_ext.calls.caller import Caller, is_in_an_event_loop, new_holder
+from deepeval_ext.calls.caller import Caller
 from deepeval_ext.calls.pricing import Usage, price_of
 from deepeval_ext.calls.tally import JudgeCall
+from deepeval_ext.calls.waiting import Waiter
 from deepeval_ext.errors import JudgeError
 from deepeval_ext.judge.binding import Client
 from deepeval_ext.judge.provider import Provider
@@ -20,6 +20,7 @@ from deepeval_ext.judge.replies import message_in, text_of
 from deepeval_ext.judge.sending import send
 from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import is_applied
+from deepeval_ext.threads import run_without_a_loop
 
 _semaphores: dict[tuple[int, str, int], threading.Semaphore] = {}
 """Judges on one account and model share a limit, though each test builds its own."""
@@ -27,19 +28,18 @@ _semaphores: dict[tuple[int, str, int], threading.Semaphore] = {}
 
 @dataclass
 class Delivery:
-    client: Client
     provider: Provider
     model: str
     max_concurrency: int | None
 
-    def deliver(self, caller: Caller, prompt: str, audio: Sequence[Any]) -> AIMessage:
+    def deliver(self, caller: Caller, client: Client, prompt: str, audio: Sequence[Any]) -> AIMessage:
         """The last of the caller's `calls` is then this one."""
         __tracebackhide__ = True
-        with self._within_max_concurrency(caller), self._within_the_budget(caller, prompt):
-            caller.raise_if_abandoned()
+        with ExitStack() as held:
+            run_without_a_loop(self._wait_for_its_turn(caller, prompt, held))
             calls_before = len(caller.calls)
             try:
-                message = send(self.client, prompt, audio)
+                message = send(client, prompt, audio)
             except JudgeError:
                 raise
             except Exception as error:  # whether to try the transport again was the client's decision
@@ -59,32 +59,16 @@ class Delivery:
     def _is_watched(self) -> bool:
         return self.provider.is_on_http and is_applied("judge_calls")
 
-    @contextmanager
-    def _within_max_concurrency(self, caller: Caller) -> Iterator[None]:
-        if not (most := self.max_concurrency):
-            yield
-            return
-        semaphore = _semaphores.setdefault((self.provider.account, self.model, most), threading.Semaphore(most))
-        for _ in caller.wait_for_others(lambda: semaphore.acquire(timeout=0.1)):
-            pass  # `acquire` has waited
-        try:
-            yield
-        finally:
-            semaphore.release()
-
-    @contextmanager
-    def _within_the_budget(self, caller: Caller, prompt: str) -> Iterator[None]:
-        if self._is_watched or budget.limit() is None:
-            yield
-            return
-        caller.reservation = holder = new_holder()
-        has_a_price = self._price(Usage(1, 1)) is not None
-        for seconds in caller.wait_for_budget(holder, self.model, len(prompt), has_a_price, not is_in_an_event_loop()):
-            time.sleep(seconds)
-        try:
-            yield
-        finally:
-            caller.run_calls.budget.release(holder)
+    async def _wait_for_its_turn(self, caller: Caller, prompt: str, held: ExitStack) -> None:
+        waiter = Waiter(caller, is_async=False)
+        if most := self.max_concurrency:
+            semaphore = _semaphores.setdefault((self.provider.account, self.model, most), threading.Semaphore(most))
+            await waiter.for_others(lambda: semaphore.acquire(timeout=0.1))
+            held.callback(semaphore.release)
+        if not self._is_watched and budget.limit() is not None:
+            caller.holds_budget = True
+            await waiter.for_budget(held, self.model, len(prompt), self._price(Usage(1, 1)) is not None)
+        caller.raise_if_abandoned()
 
     def _count_unseen(self, caller: Caller, prompt: str, message: AIMessage) -> None:
         reported: Mapping[str, Any] = message.usage_metadata or {}

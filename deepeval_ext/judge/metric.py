@@ -12,15 +12,15 @@ from deepeval.test_case import ConversationalTestCase, LLMTestCase
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
-from deepeval_ext.asking import RefusedReply, as_async, run_without_a_loop, until_accepted, with_correction
+from deepeval_ext.asking import RefusedReply, until_accepted, with_correction
 from deepeval_ext.judge.model import LangChainModel
 from deepeval_ext.judge.parsing import parse
-from deepeval_ext.judge.prompts import fill, placeholders
+from deepeval_ext.judge.prompts import fill, placeholders, shown_turns
 from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
-from deepeval_ext.judge.turns import shown_turns
 from deepeval_ext.live.context import current_measurement
+from deepeval_ext.threads import as_async, run_without_a_loop
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
 AnyCase = LLMTestCase | ConversationalTestCase

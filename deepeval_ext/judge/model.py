@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any, get_args, overload
 from weakref import WeakKeyDictionary
 
@@ -9,13 +10,15 @@ from deepeval.models import DeepEvalBaseLLM
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
+from deepeval_ext.calls.caller import Caller
 from deepeval_ext.calls.pricing import KnownJudge
+from deepeval_ext.errors import NoScoreError
 from deepeval_ext.judge.binding import Client, Method, bind
 from deepeval_ext.judge.delivery import Delivery
 from deepeval_ext.judge.language import language_instruction
-from deepeval_ext.judge.parsing import Reply
+from deepeval_ext.judge.parsing import Reply, parse
 from deepeval_ext.judge.provider import provider_of
-from deepeval_ext.judge.question import Question
+from deepeval_ext.judge.replies import BadReply, check_finished, text_of
 from deepeval_ext.live.measuring.judges import known_judge_call
 from deepeval_ext.threads import in_thread
 
@@ -71,9 +74,8 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """The judge's whole reply, as text or as a valid `schema`. Raises `JudgeError` if it gives neither."""
         __tracebackhide__ = True
-        question = self._question(prompt, schema, audio)
         with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
-            return question.ask(caller)
+            return self._ask(caller, prompt, schema, audio)
 
     @overload
     async def a_generate(self, prompt: str, schema: None = None, *, audio: Sequence[Any] = ()) -> str: ...
@@ -82,11 +84,10 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     async def a_generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """`generate`, without blocking the event loop."""
         __tracebackhide__ = True
-        question = self._question(prompt, schema, audio)
         with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
             # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which under
             # pytest-asyncio is every test's, and some of them block while they fetch an image.
-            return await in_thread(question.ask, caller)
+            return await in_thread(self._ask, caller, prompt, schema, audio)
 
     # DeepEval's own versions of these two drop the schema after any TypeError.
     def generate_with_schema(self, *args: Any, **kwargs: Any) -> Any:
@@ -108,16 +109,28 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def __repr__(self) -> str:
         return f"LangChainModel({self.name})"
 
-    def _question(self, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> Question:
+    def _ask(self, caller: Caller, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> Any:
+        __tracebackhide__ = True
         if not isinstance(prompt, str):
             raise TypeError(f"The prompt must be a string, not a {type(prompt).__name__}.")
         if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
             raise TypeError(f"schema must be a pydantic model class, not {schema!r}.")
         client, about_schema = self._bound(schema) if schema else (self.model, "")
         about_language = language_instruction(self.language) if self.language else ""
-        prompt = "\n\n".join(filter(None, (prompt, about_schema, about_language)))
-        delivery = Delivery(client, self.provider, self.name, self.max_concurrency)
-        return Question(prompt, schema, audio or (), delivery, self.max_attempts)
+        question = "\n\n".join(filter(None, (prompt, about_schema, about_language)))
+        delivery, correction = Delivery(self.provider, self.name, self.max_concurrency), ""
+        for attempt in count(1):
+            message = delivery.deliver(caller, client, question + correction, audio or ())
+            try:
+                check_finished(message, text := text_of(message))
+                return parse(text, schema) if schema else text
+            except BadReply as bad:
+                caller.calls[-1].problem = bad.problem
+                if not bad.may_recover or attempt >= self.max_attempts:
+                    tries = f" in {attempt} attempts" if attempt > 1 else ""
+                    raise NoScoreError(f"{self.name} gave no usable reply{tries}: {bad.problem}. {bad.cure}") from None
+                # At temperature 0, or behind a cache, the same prompt would get the same reply.
+                correction = f"\n\nAttempt {attempt} failed: {bad.problem}. Answer again, in full."
 
     def _bound(self, schema: type[BaseModel]) -> tuple[Client, str]:
         # A binding holds its chat model, so the id cannot pass to another while the entry lives.

@@ -1,8 +1,9 @@
-"""Filling in a prompt so that no value can pass for the prompt's own words."""
+"""Filling in a prompt so that no value can pass for the prompt's own words, and no turn for another."""
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -32,3 +33,20 @@ def fill(template: str, values: Mapping[str, object]) -> str:
 
 def _as_text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value, indent=2, fallback=str).decode()
+
+
+def shown_turns(turns: Sequence[Any], details: Sequence[str]) -> list[dict[str, Any]]:
+    """Each turn's role and content, and those of the `details` that it has."""
+    return [shown for turn in turns for shown in _shown(turn, details)]
+
+
+def _shown(turn: Any, details: Sequence[str]) -> Iterator[dict[str, Any]]:
+    present = {name: value for name in details if (value := getattr(turn, name, None))}
+    if hasattr(turn, "role"):
+        yield {"role": turn.role, "content": turn.content, **present}
+        return
+    # In DeepEval 2, a turn is an LLMTestCase: a question with its answer.
+    if turn.input:
+        yield {"role": "user", "content": turn.input}
+    if turn.actual_output is not None:
+        yield {"role": "assistant", "content": turn.actual_output, **present}

@@ -1,6 +1,7 @@
 """Reading requests and replies happens inside the user's own call, so no body may make it raise."""
 
 import json
+from dataclasses import dataclass
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from deepeval_ext.calls.pricing import KnownJudge
 from deepeval_ext.calls.quota_errors import quota_error_in
 from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.notices import take_warnings
+from deepeval_ext.threads import run_without_a_loop
 
 PATHS = [
     "/v1beta/models/gemini-2.5-flash:generateContent",
@@ -65,14 +67,28 @@ BODIES = (
 )
 
 
+@dataclass
+class Answers:
+    body: bytes
+
+    async def send(self):
+        return self.body
+
+    def head_of(self, response):
+        return Reply(200, {}, b"")
+
+    def copy_body(self, response, copy):
+        copy.add(response)
+        copy.finish(is_whole=True)
+
+
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(PATHS), EVENTS, BODIES)
 def test_any_body_is_counted_as_one_call(path, fields, body):
     sent = fields | dict.fromkeys(("messages", "contents", "instructions"), fields) | {"model": "gpt-4o-mini"}
     caller = Caller(RunCalls(), judge=KnownJudge("openai"))
-    exchange = Exchange(model_request(f"http://127.0.0.1{path}", {}, json.dumps(sent)), caller, can_wait=False)
-    assert list(exchange.prepare()) == []
-    exchange.finish(Reply(200, {}, body), is_whole=True)
+    request = model_request(f"http://127.0.0.1{path}", {}, json.dumps(sent))
+    assert run_without_a_loop(Exchange(request, caller, Answers(body), is_async=False).response()) == body
     take_warnings()
     assert (len(caller.calls), caller.run_calls.tally["sent"]) == (1, 1)
     assert quota_error_in(Reply(429, {"retry-after": body.decode("latin-1")}, body)) is not None

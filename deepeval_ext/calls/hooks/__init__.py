@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from functools import partial
 from types import ModuleType
 
+from deepeval_ext.calls.caller import FindCaller
 from deepeval_ext.calls.hooks import for_aiohttp, for_httpcore, for_urllib3
-from deepeval_ext.calls.hooks.sending import FindCaller
 from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import Unavailable, when_imported
 

@@ -13,8 +13,9 @@ import wrapt
 
 from deepeval_ext.calls.apis import lower_case, model_request
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.hooks import sending
-from deepeval_ext.calls.hooks.sending import BodyCopy, FindCaller
+from deepeval_ext.calls.caller import FindCaller
+from deepeval_ext.calls.exchange import Exchange
+from deepeval_ext.calls.transport import BodyCopy
 from deepeval_ext.patching import Call, wrap
 
 
@@ -28,8 +29,8 @@ class _Transport:
         is_real = isinstance(getattr(response, "version", None), self._aiohttp.HttpVersion)
         return Reply(response.status, lower_case(response.headers), b"") if is_real else None
 
-    def read(self, response: Any) -> Any:
-        return response.read()
+    async def read(self, response: Any) -> Any:
+        return await response.read()
 
     def copy_body(self, response: Any, copy: BodyCopy) -> None:
         response.content = _CopiedReader(response.content, copy)
@@ -113,7 +114,7 @@ def install(undo: ExitStack, aiohttp: ModuleType, find_caller: FindCaller) -> No
             headers = {**session.headers, **dict(options.get("headers") or {})}
             body = options.get("data") if options.get("json") is None else json.dumps(options["json"], default=str)
             if request := model_request(str(url), headers, body):
-                return sending.a_send(request, caller, _Transport(aiohttp, call, url))
+                return Exchange(request, caller, _Transport(aiohttp, call, url), is_async=True).response()
         return call.proceed()
 
     wrap(undo, aiohttp.ClientSession, "_request", hook, "method", "str_or_url")

@@ -5,7 +5,7 @@ never counted or stored, and a stored reply never takes the place of a mock.
 """
 
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from functools import partial
 from types import ModuleType
@@ -13,9 +13,12 @@ from typing import Any
 
 from deepeval_ext.calls.apis import lower_case, model_request
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.hooks import sending, spare_pools
-from deepeval_ext.calls.hooks.sending import BodyCopy, FindCaller
+from deepeval_ext.calls.caller import FindCaller
+from deepeval_ext.calls.exchange import Exchange
+from deepeval_ext.calls.hooks import spare_pools
+from deepeval_ext.calls.transport import BodyCopy
 from deepeval_ext.patching import Call, wrap
+from deepeval_ext.threads import run_without_a_loop
 
 
 class _Transport:
@@ -24,7 +27,7 @@ class _Transport:
         self._httpx = httpx
         self._call = call
 
-    def send(self) -> Any:
+    async def send(self) -> Any:
         __tracebackhide__ = True
         call = self._call
         with spare_pools.one_that_is_idle(call.instance) as spare:
@@ -34,7 +37,7 @@ class _Transport:
         is_real = "network_stream" in response.extensions
         return Reply(response.status, lower_case(dict(response.headers)), b"") if is_real else None
 
-    def read(self, response: Any) -> Any:
+    async def read(self, response: Any) -> Any:
         try:
             return self._decode(response, response.read())
         finally:
@@ -57,18 +60,14 @@ class _Transport:
 
 
 class _AsyncTransport(_Transport):
-    def send(self) -> Any:
-        return self._call.proceed()
+    async def send(self) -> Any:
+        return await self._call.proceed()
 
     async def read(self, response: Any) -> bytes:
         try:
             return self._decode(response, await response.aread())
         finally:
             await response.aclose()
-
-    def copy_body(self, response: Any, copy: BodyCopy) -> None:
-        copy.decode = partial(self._decode, response)
-        response.stream = _CopiedAsyncStream(response.stream, copy)
 
 
 class _CopiedStream:
@@ -83,11 +82,6 @@ class _CopiedStream:
         self._stream.close()
         self._copy.finish(is_whole=False)
 
-
-class _CopiedAsyncStream:
-    def __init__(self, stream: Any, copy: BodyCopy) -> None:
-        self._stream, self._copy = stream, copy
-
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
             yield self._copy.add(chunk)
@@ -99,7 +93,7 @@ class _CopiedAsyncStream:
 
 
 def install(undo: ExitStack, httpcore: ModuleType, find_caller: FindCaller) -> None:
-    def hook(send: Callable[..., Any], transport: type[_Transport], call: Call) -> Any:
+    def hook(is_async: bool, call: Call) -> Any:
         __tracebackhide__ = True
         if not (caller := find_caller()):
             return call.proceed()
@@ -107,10 +101,12 @@ def install(undo: ExitStack, httpcore: ModuleType, find_caller: FindCaller) -> N
         # Any other stream can be read only once.
         if not (httpx and sent.method == b"POST" and isinstance(sent.stream, httpx.ByteStream)):
             return call.proceed()
-        request = model_request(bytes(sent.url).decode(), dict(sent.headers), b"".join(sent.stream))
-        return send(request, caller, transport(httpcore, httpx, call)) if request else call.proceed()
+        if not (request := model_request(bytes(sent.url).decode(), dict(sent.headers), b"".join(sent.stream))):
+            return call.proceed()
+        transport = (_AsyncTransport if is_async else _Transport)(httpcore, httpx, call)
+        response = Exchange(request, caller, transport, is_async).response()
+        return response if is_async else run_without_a_loop(response)
 
-    sync_hook, async_hook = partial(hook, sending.send, _Transport), partial(hook, sending.a_send, _AsyncTransport)
-    wrap(undo, httpcore.ConnectionPool, "handle_request", sync_hook, "request")
+    wrap(undo, httpcore.ConnectionPool, "handle_request", partial(hook, False), "request")
     wrap(undo, httpcore.ConnectionPool, "close", spare_pools.close_with_its_copies)
-    wrap(undo, httpcore.AsyncConnectionPool, "handle_async_request", async_hook, "request")
+    wrap(undo, httpcore.AsyncConnectionPool, "handle_async_request", partial(hook, True), "request")

@@ -9,9 +9,11 @@ from typing import Any
 
 from deepeval_ext.calls.apis import lower_case, model_request
 from deepeval_ext.calls.bodies import Reply
-from deepeval_ext.calls.hooks import sending
-from deepeval_ext.calls.hooks.sending import BodyCopy, FindCaller
+from deepeval_ext.calls.caller import FindCaller
+from deepeval_ext.calls.exchange import Exchange
+from deepeval_ext.calls.transport import BodyCopy
 from deepeval_ext.patching import Call, wrap
+from deepeval_ext.threads import run_without_a_loop
 
 _SOCKET_READERS = ("http.client", "botocore.awsrequest")
 _is_sending = ContextVar("deepeval_ext.urllib3", default=False)
@@ -24,7 +26,7 @@ class _Transport:
         self._call = call
         self._preloads = call.kwargs.get("preload_content", True)
 
-    def send(self) -> Any:
+    async def send(self) -> Any:
         __tracebackhide__ = True
         token = _is_sending.set(True)
         try:
@@ -36,7 +38,7 @@ class _Transport:
         is_real = type(getattr(response, "_original_response", None)).__module__ in _SOCKET_READERS
         return Reply(response.status, lower_case(response.headers), b"") if is_real else None
 
-    def read(self, response: Any) -> Any:
+    async def read(self, response: Any) -> Any:
         return response.data if self._preloads else response.read(decode_content=True)
 
     def copy_body(self, response: Any, copy: BodyCopy) -> None:
@@ -76,7 +78,8 @@ def install(undo: ExitStack, urllib3: ModuleType, find_caller: FindCaller) -> No
                 port = "" if pool.port in (None, 443) else f":{pool.port}"
                 url = f"{pool.scheme}://{pool.host}{port}{url}"
             if request := model_request(url, call["headers"] or pool.headers, call["body"]):
-                return sending.send(request, caller, _Transport(urllib3, call))
+                exchange = Exchange(request, caller, _Transport(urllib3, call), is_async=False)
+                return run_without_a_loop(exchange.response())
         return call.proceed()
 
     wrap(undo, urllib3.HTTPConnectionPool, "urlopen", hook, "method", "url", "body", "headers")

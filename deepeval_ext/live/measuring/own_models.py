@@ -1,8 +1,7 @@
 """DeepEval's own model classes and its classifier, whose requests are a judge's wherever they are called."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,8 @@ from deepeval_ext.calls import hooks
 from deepeval_ext.calls.pricing import KnownJudge, Usage
 from deepeval_ext.calls.tally import totals
 from deepeval_ext.live.measuring import judges
-from deepeval_ext.patching import Call, Seam, Symbol, wrap
+from deepeval_ext.patching import Call, Symbol, wrap
+from deepeval_ext.patching.twins import for_a_sync_function, twin_seams
 from deepeval_ext.stock import is_deepevals
 
 BASES = (Symbol("DeepEvalBaseLLM", "models"), Symbol("DeepEvalBaseEmbeddingModel", "models"))
@@ -30,7 +30,7 @@ def watch_requests(undo: ExitStack) -> None:
     for cls in own_classes():
         for name in filter(vars(cls).__contains__, _METHODS):
             is_async = inspect.iscoroutinefunction(vars(cls)[name])
-            wrap(undo, cls, name, _a_generate if is_async else _generate)
+            wrap(undo, cls, name, _generate if is_async else for_a_sync_function(_generate))
 
 
 def _own_price(model: Any, usage: Usage) -> float | None:
@@ -41,43 +41,19 @@ def _own_price(model: Any, usage: Usage) -> float | None:
     return None
 
 
-def _asking(call: Call) -> AbstractContextManager[object]:
-    return judges.known_judge_call(KnownJudge(own_price=partial(_own_price, call.instance)))
-
-
-def _generate(call: Call) -> Any:
+async def _generate(call: Call) -> Any:
     __tracebackhide__ = True
-    with _asking(call):
-        return call.proceed()
-
-
-async def _a_generate(call: Call) -> Any:
-    __tracebackhide__ = True
-    with _asking(call):
+    with judges.known_judge_call(KnownJudge(own_price=partial(_own_price, call.instance))):
         return await call.proceed()
 
 
-@contextmanager
-def _classifying(call: Call) -> Iterator[None]:
+async def _classify(call: Call) -> Any:
     with judges.replayable_calls(call["test_case"]) as caller:
         try:
-            yield
+            return await call.proceed()
         finally:
             if (cost := totals(caller.calls).get("cost")) is not None:
                 call.instance.evaluation_cost = cost
 
 
-def _classify(call: Call) -> Any:
-    with _classifying(call):
-        return call.proceed()
-
-
-async def _a_classify(call: Call) -> Any:
-    with _classifying(call):
-        return await call.proceed()
-
-
-CLASSIFIER_SEAMS = (
-    Seam("Classifier.classify", _classify, ("test_case",), within="classifiers", since="4.3.1"),
-    Seam("Classifier.a_classify", _a_classify, ("test_case",), within="classifiers", since="4.3.1"),
-)
+CLASSIFIER_SEAMS = twin_seams("Classifier.classify", _classify, "test_case", within="classifiers", since="4.3.1")

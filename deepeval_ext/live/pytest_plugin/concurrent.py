@@ -6,6 +6,7 @@ started too, with the same fixtures, and each of their calls then only waits for
 
 import inspect
 import os
+import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -140,12 +141,13 @@ class Concurrent:
         """Count how long the tests that could be marked, and are not, wait for a judge."""
         __tracebackhide__ = True
         run_calls = current_run_calls()
-        before = run_calls.seconds_in_flight
+        before, started_at = run_calls.tally["seconds"], time.monotonic()
         try:
             yield
         finally:
             if items.params_of(item) and not item.get_closest_marker("concurrent"):
-                run_calls.count(secondsOneAtATime=run_calls.seconds_in_flight - before)
+                waited = min(run_calls.tally["seconds"] - before, time.monotonic() - started_at)  # requests may overlap
+                run_calls.count(secondsOneAtATime=waited)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from deepeval_ext.calls.caller import is_in_an_event_loop
+from deepeval_ext.threads import running_loop
 
 _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, Ctrl-C does not end a wait that has no timeout
 _SECONDS_TO_STOP = 1
@@ -78,7 +78,7 @@ class Threads:
         while self._idle_loops:
             with closing(loop := self._idle_loops.pop()):
                 # In one that was running, `_interrupt` may be yet to come.
-                if loop not in running.values() and not is_in_an_event_loop():
+                if loop not in running.values() and not running_loop():
                     loop.run_until_complete(loop.shutdown_asyncgens())
 
     def _clear_queue(self) -> dict[Body, asyncio.AbstractEventLoop]:

@@ -10,8 +10,8 @@ import uuid
 from types import SimpleNamespace
 from typing import Any
 
-from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.patching.twins import twin_seams
 
 _LOG = logging.getLogger("deepeval.synthesizer.chunking.context_generator")
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import wrapt
 
-from deepeval_ext.calls.caller import is_in_an_event_loop
 from deepeval_ext.calls.tally import JudgeCall, closing_line
 from deepeval_ext.live.measuring import judges
-from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.patching.twins import twin_seams
+from deepeval_ext.threads import running_loop
 
 _INITIALIZE_MODEL = Symbol("initialize_model", "metrics.utils")
 _LOAD_JSON = Symbol("trimAndLoadJson", "metrics.utils")
@@ -104,7 +104,7 @@ async def _synthesize(store: str, call: Call) -> Any:
 
 def _simulate(call: Call) -> Any:
     __tracebackhide__ = True
-    if is_in_an_event_loop():
+    if running_loop():
         with suppress(ValueError):  # not every kind of loop can be nested, and sync callbacks may not need it
             _GET_LOOP.value()  # which lets the simulator's `asyncio.run` work inside this one
     with _telling_the_cost():

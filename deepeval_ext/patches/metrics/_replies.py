@@ -4,10 +4,10 @@ from typing import Any
 
 from deepeval_ext.asking import RefusedReply, until_accepted, with_correction
 from deepeval_ext.live.context import current_measurement
-from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patches.metrics._scores import OUT_OF_TEN, check_scale
 from deepeval_ext.patches.metrics._verdicts import word_of
 from deepeval_ext.patching import Call
+from deepeval_ext.patching.twins import twin_seams
 from deepeval_ext.stock import is_deepevals
 
 _ONE_VERDICT_A_CALL = ("conversation_completeness", "knowledge_retention", "turn_relevancy")

@@ -3,9 +3,9 @@
 from typing import Any
 
 from deepeval_ext.asking import RefusedReply
-from deepeval_ext.patches._twins import sync_seam, twin_seams
 from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
 from deepeval_ext.patching import Call, Seam, is_applied
+from deepeval_ext.patching.twins import for_a_sync_function, twin_seams
 
 OUT_OF_TEN = (0, 10)
 
@@ -63,12 +63,12 @@ def _weighting(call: Call) -> _Weighted:
 
 
 CONVERSATION_SEAMS = (
-    sync_seam("ConversationalGEval.evaluate", _conversational_g_eval),
+    Seam("ConversationalGEval.evaluate", for_a_sync_function(_conversational_g_eval), within="metrics"),
     Seam("ConversationalGEval._a_evaluate", _conversational_g_eval, within="metrics"),
 )
 SEAMS = (
-    sync_seam("GEval.evaluate", _g_eval, until="2.0.9"),
-    sync_seam("GEval._evaluate", _g_eval, since="2.9.7"),
+    Seam("GEval.evaluate", for_a_sync_function(_g_eval), within="metrics", until="2.0.9"),
+    Seam("GEval._evaluate", for_a_sync_function(_g_eval), within="metrics", since="2.9.7"),
     Seam("GEval._a_evaluate", _g_eval, within="metrics"),
     Seam("GEval.generate_weighted_summed_score", _weighting, within="metrics", until="2.0.9"),
     Seam("calculate_weighted_summed_score", _weighting, within="metrics", since="2.9.7"),

@@ -5,8 +5,8 @@ from typing import Any
 
 from deepeval_ext.asking import until_accepted
 from deepeval_ext.metrics.objects import metric_bases, per_class
-from deepeval_ext.patches._twins import AsyncWrapper
 from deepeval_ext.patching import Call
+from deepeval_ext.patching.twins import AsyncWrapper
 from deepeval_ext.stock import is_deepevals
 
 

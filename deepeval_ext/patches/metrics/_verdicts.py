@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deepeval_ext.asking import RefusedReply
-from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patches.metrics._shared import checked_by
 from deepeval_ext.patching import Call, Seam
+from deepeval_ext.patching.twins import twin_seams
 from deepeval_ext.text import counted
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from deepeval_ext.live.measuring.copies import configuration_behind
-from deepeval_ext.patches._twins import twin_seams
 from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.patching.twins import twin_seams
 
 
 class _Questions(list[str]):

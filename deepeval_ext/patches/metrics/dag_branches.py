@@ -5,16 +5,14 @@ reason.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import wrapt
 
 from deepeval_ext.live.context import current_measurement
 from deepeval_ext.metrics.objects import is_metric
-from deepeval_ext.patching import Call, Parameter, Patch, Seam
+from deepeval_ext.patching import Call, Parameter, Patch
+from deepeval_ext.patching.twins import twin_seams
 
 
 @dataclass
@@ -30,41 +28,27 @@ class _Branch(wrapt.ObjectProxy):  # type: ignore[type-arg]
     reason: str | None = None
 
 
-@contextmanager
-def _branch(call: Call) -> Iterator[Any]:
-    """What the verdict node is shown as its metric."""
+async def _visit_verdict(call: Call) -> None:
     node, metric, measurement = call["node"] or call.instance, call["metric"], current_measurement()
     if not measurement or not (node.child is None or is_metric(node.child)):
-        yield metric
+        await call.proceed()
         return
-    yield (branch := _Branch(metric))
+    await call.proceed(metric=(branch := _Branch(metric)))
     if branch.score is not None and branch.score < (lowest := measurement.state(_Lowest)).score:
         lowest.score = metric.score = branch.score
         metric.reason = branch.reason
 
 
-def _visit(call: Call) -> Any:
-    with _branch(call) as shown:
-        return call.proceed(metric=shown)
-
-
-async def _a_visit(call: Call) -> Any:
-    with _branch(call) as shown:
-        return await call.proceed(metric=shown)
-
-
-def _seams() -> Iterator[Seam]:
-    takes = ("metric", Parameter("node", since="4.3.1"))  # before that, the node visits itself
-    for prefix, wrapper in (("_", _visit), ("_a_", _a_visit)):
-        runner = f"_DeepAcyclicGraphRunner.{prefix}visit_verdict"
-        yield Seam(runner, wrapper, takes, within="metrics.dag.runner", since="4.3.1")
-        for node, since in (("VerdictNode", "2.9.7"), ("ConversationalVerdictNode", "3.9.7")):
-            yield Seam(f"{node}.{prefix}execute", wrapper, takes, within="metrics", since=since, until="3.9.9")
-
+_TAKES = ("metric", Parameter("node", since="4.3.1"))  # before that, the node visits itself
+_RUNNER = "_DeepAcyclicGraphRunner._visit_verdict"
 
 PATCH = Patch(
     name="dag_branches",
     purpose="A DAG in which several branches give a score takes the lowest",
-    seams=tuple(_seams()),
+    seams=(
+        *twin_seams(_RUNNER, _visit_verdict, *_TAKES, within="metrics.dag.runner", since="4.3.1"),
+        *twin_seams("VerdictNode._execute", _visit_verdict, *_TAKES, since="2.9.7", until="3.9.9"),
+        *twin_seams("ConversationalVerdictNode._execute", _visit_verdict, *_TAKES, since="3.9.7", until="3.9.9"),
+    ),
     needs=("measurements",),
 )

@@ -14,9 +14,9 @@ from deepeval_ext.asking import RefusedReply
 from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live.context import Measurement, current_measurement
 from deepeval_ext.live.measuring import measurement as measuring
-from deepeval_ext.patches._twins import AsyncWrapper, sync_seam, twin_seams
 from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
 from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.patching.twins import AsyncWrapper, for_a_sync_function, twin_seams
 
 _WORKING = ("verdicts", "verdicts_list", "claims", "truths", "tasks")
 _CONTEXTS = {
@@ -97,7 +97,9 @@ def _seams() -> Iterator[Seam]:
     no_questions = _mark_if(lambda _call, found: not any(exchange.qa_pairs for exchange in found))
     yield from twin_seams("AnswerRelevancyMetric._generate_statements", _expect_statements, "actual_output")
     for name in _BY_WINDOW:
-        yield sync_seam(f"{name}._calculate_score", no_windows, "scores", since="3.9.7")
+        yield Seam(
+            f"{name}._calculate_score", for_a_sync_function(no_windows), ("scores",), within="metrics", since="3.9.7"
+        )
     for name in ("PlanAdherenceMetric", "PlanQualityMetric"):
         yield from twin_seams(f"{name}._extract_plan_from_trace", no_plan, since="3.9.7")
     yield from twin_seams("TopicAdherenceMetric._get_qa_pairs", no_questions, since="3.9.7")

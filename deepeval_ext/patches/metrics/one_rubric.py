@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from deepeval_ext.calls.caller import is_in_an_event_loop
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.measuring import judges
 from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.threads import running_loop
 
 _SECONDS_TO_WAIT = 30
 
@@ -50,7 +50,7 @@ def _generate_steps(call: Call) -> Any:
     if call.instance.evaluation_steps:
         return call.proceed()
     with _rubric_for(call) as (rubric, is_first):
-        if not (is_first or is_in_an_event_loop()):
+        if not (is_first or running_loop()):
             futures.wait([rubric.first_try], _SECONDS_TO_WAIT)
         if rubric.steps is None:
             with judges.replayable_calls():

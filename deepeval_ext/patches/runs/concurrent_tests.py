@@ -5,18 +5,16 @@ the wrong loop. Here each test that `@pytest.mark.concurrent` runs in a thread h
 and each of their loops has its own connections. With this patch off, the mark does nothing.
 """
 
-import asyncio
 import copy
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
 
-from deepeval_ext.calls.caller import is_in_an_event_loop
 from deepeval_ext.live.cases.traces import TRACE_MANAGER
 from deepeval_ext.live.context import Attempt, concurrent_attempt
 from deepeval_ext.patching import Call, Patch, Seam, replace_attribute, when_imported
-from deepeval_ext.threads import closing_with_the_loop
+from deepeval_ext.threads import closing_with_the_loop, running_loop
 
 _TRACE_STATE = {"eval_session", "traces", "active_traces", "active_spans"}
 _POOL_STATE = ("_connections", "_requests")
@@ -34,9 +32,8 @@ def _trace_state(manager: Any, attempt: Attempt) -> dict[str, Any]:
 
 def _pool_state(pool: Any, _attempt: Attempt) -> dict[str, Any]:
     shared: dict[str, Any] = vars(pool)
-    if not is_in_an_event_loop():
+    if not (loop := running_loop()):
         return shared
-    loop = asyncio.get_running_loop()
     by_loop: dict[Any, dict[str, Any]] = shared.setdefault("_deepeval_ext_by_loop", {})
 
     async def close() -> None:

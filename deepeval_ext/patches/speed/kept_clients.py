@@ -18,12 +18,11 @@ from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
-from deepeval_ext.calls.caller import is_in_an_event_loop
 from deepeval_ext.live.context import JudgeScope, current_scope
 from deepeval_ext.live.measuring.own_models import BASES, own_classes
 from deepeval_ext.metrics.objects import clone
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
-from deepeval_ext.threads import closing_with_the_loop
+from deepeval_ext.threads import closing_with_the_loop, running_loop
 
 _SDKS = ("anthropic.", "google.genai.", "ollama.", "openai.", "xai_sdk.")
 _THEIR_VARIABLES = ("ANTHROPIC_", "AZURE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENAI_", "SSL_", "XAI_")
@@ -46,7 +45,7 @@ def _build_client(call: Call) -> Any:
     scope = current_scope()
     if not (isinstance(scope, JudgeScope) and scope.caller.judge):  # the user's code asks, and may close what it gets
         return call.proceed()
-    loop, settings = asyncio.get_running_loop() if is_in_an_event_loop() else None, _settings(call)
+    loop, settings = running_loop(), _settings(call)
     clients = _kept.setdefault((os.getpid(), loop), [])
     if same := next((kept for kept in clients if kept.settings == settings), None):
         return same.client
