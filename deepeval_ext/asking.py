@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from deepeval_ext.errors import NoScoreError
+from deepeval_ext.patching import Call
+from deepeval_ext.patching.twins import AsyncWrapper
 
 Result = TypeVar("Result")
 
@@ -35,6 +37,16 @@ async def until_accepted(metric: Any, ask: Callable[[], Awaitable[Result]]) -> R
         f"{metric.__name__} has no score: its judge gave {fault}, in the last of {_ATTEMPTS} attempts. "
         "Use a more capable model as the judge, and if the prompt is your own, check what it asks for."
     )
+
+
+def checked_by(check: Callable[[Call, Any], None]) -> AsyncWrapper:
+    """For a metric's method that asks its judge. `check` is given the result, and may raise `RefusedReply`."""
+
+    async def ask(call: Call) -> Any:
+        check(call, result := await call.proceed())
+        return result
+
+    return lambda call: until_accepted(call.instance, lambda: ask(call))
 
 
 def with_correction(prompt: Any) -> Any:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from deepeval_ext.metrics.configuration import RESULTS, RUN_MODES, Configuration
-from deepeval_ext.metrics.objects import attributes, is_metric, metric_bases, per_class
+from deepeval_ext.metrics.objects import attributes, built_in_behind, is_metric
 from deepeval_ext.metrics.record import configuration_of, record_of
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import params_to_json, to_json
-from deepeval_ext.stock import AnyMetric, is_deepevals
+from deepeval_ext.stock import AnyMetric
 
 
 class Findings:
@@ -42,7 +42,7 @@ def describe_metric(value: Any) -> dict[str, Any] | None:
 
 def evidence_of(metric: AnyMetric, before: dict[str, Any], failed: bool) -> dict[str, Any] | None:
     """What a built-in metric stored on itself while it worked. `before` are its attributes at the start."""
-    if not _builds_on_a_built_in(type(metric)):
+    if not built_in_behind(type(metric)):
         return None
 
     def is_evidence(name: str, value: Any) -> bool:
@@ -54,11 +54,6 @@ def evidence_of(metric: AnyMetric, before: dict[str, Any], failed: bool) -> dict
         return not failed and name not in record_of(metric).configured
 
     return {name: value for name, value in attributes(metric).items() if is_evidence(name, value)}
-
-
-@per_class
-def _builds_on_a_built_in(cls: type) -> bool:
-    return any(is_deepevals(base) and base not in metric_bases and "measure" in vars(base) for base in cls.__mro__)
 
 
 def _own_extra(metric: AnyMetric) -> Any:

@@ -16,6 +16,8 @@ from pathlib import PurePath
 from types import BuiltinMethodType, CellType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any, TypeVar
 
+from deepeval_ext.stock import is_deepevals
+
 T = TypeVar("T")
 
 ABSENT: Any = object()
@@ -35,6 +37,13 @@ def per_class(function: Callable[[type], T]) -> Callable[[type], T]:
 
 def is_metric(value: Any) -> bool:
     return issubclass(type(value), tuple(metric_bases))
+
+
+@per_class
+def built_in_behind(cls: type) -> str:
+    """The name of DeepEval's metric that this class is or extends, or ""."""
+    own = (base for base in cls.__mro__ if is_deepevals(base) and base not in metric_bases)
+    return next((base.__name__ for base in own if {"measure", "classify"} & vars(base).keys()), "")
 
 
 def is_immutable(value: Any) -> bool:

@@ -62,3 +62,7 @@ class Call:
             else:
                 kwargs[name] = value
         return self.function(*args, **kwargs)
+
+
+def do_nothing(_call: Call) -> None:
+    """The wrapper for a function that is not to run."""

@@ -19,8 +19,6 @@ from deepeval_ext.stock import is_deepevals
 Site = tuple[Any, str]
 """A module or class, and a name in it."""
 
-_ABSENT = object()
-
 
 class Bindings:
     """Where DeepEval's functions are bound outside DeepEval: the copies that `from deepeval import x` made."""
@@ -71,16 +69,6 @@ def when_imported(undo: ExitStack, module: str, change: Callable[[ExitStack, Mod
     wrapt.register_post_import_hook(hook, module)
     # pytest's finder loads DeepEval's modules by itself, and is ahead of wrapt's if another tool used wrapt first.
     sys.meta_path[:] = sorted(sys.meta_path, key=lambda finder: type(finder).__module__ != "wrapt.importer")
-
-
-def replace_attribute(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
-    """Set an attribute until `undo` closes."""
-    previous = vars(owner).get(name, _ABSENT)
-    setattr(owner, name, value)
-    if previous is _ABSENT:
-        undo.callback(delattr, owner, name)
-    else:
-        undo.callback(setattr, owner, name, previous)
 
 
 def _sites(seam: Seam, anywhere: bool = False) -> list[Site]:

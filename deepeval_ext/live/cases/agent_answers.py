@@ -8,16 +8,14 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from deepeval_ext.live.cases.traces import SEVERAL_CALLS, wrapper_name
+from deepeval_ext.live.cases.traces import SEVERAL_CALLS, with_descendants, wrapper_name
 
 _ASKS, _ANSWERS = ("human", "user"), ("ai", "assistant", "AIMessageChunk")
 
 
 def replace_states_with_answers(trace: Any) -> None:
     """Set the input and output of the trace, and of each span that a metric reads. The other spans keep the state."""
-    spans = list(trace.root_spans)
-    for span in spans:
-        spans += span.children
+    spans = with_descendants(trace.root_spans)
     app = next((span for span in spans if span.name != wrapper_name()), None)
     output = app.output if trace.output is None and app else trace.output
     if isinstance(output, Mapping) and (returned := _returned_instead_of(output, spans)) is not None:

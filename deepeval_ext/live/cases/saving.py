@@ -38,6 +38,7 @@ class OwnHyperparameters(dict[str, str]):
 class BatchProgress:
     indexes: dict[int, list[int]] = field(default_factory=dict)
     """By the ID of each test case that an `evaluate()` was handed, its places there that are not saved, last first."""
+    has_saved_a_case: bool = False
     has_saved_an_error: bool = False
 
 
@@ -137,7 +138,7 @@ def _journal(case: LiveCase, saved: SavedCase) -> None:
     }
     for recorder in batch.run.recorders:
         recorder.add(event)
-    if not (first_case := batch.state(run_fields.FirstCase)).is_saved:
-        first_case.is_saved = True
+    if not progress.has_saved_a_case:
+        progress.has_saved_a_case = True
         manager.global_manager().get_test_run().set_dataset_properties(case.test_case)
         run_fields.journal_those_of_the_batch(batch)

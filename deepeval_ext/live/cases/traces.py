@@ -1,5 +1,6 @@
 """Completing the trace of a finished case. DeepEval stops listing a trace's spans at the first one that raised."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timezone
 from typing import Any
@@ -35,6 +36,14 @@ class AppTrace:
 def spans_of(api_case: ApiCase) -> list[Any]:
     trace = getattr(api_case, "trace", None)
     return [span for kind in SPAN_KINDS for span in getattr(trace, f"{kind}_spans") or ()] if trace else []
+
+
+def with_descendants(spans: Iterable[Any]) -> list[Any]:
+    """Of the app's own spans. Parents come before their children."""
+    found = list(spans)
+    for span in found:
+        found += span.children
+    return found
 
 
 def wrapper_name() -> str:
@@ -93,10 +102,7 @@ def time_precisely(app: AppTrace, trace: Trace) -> None:
 
 def _unlist_the_metrics_of_failed_steps(api_case: ApiCase, raised: list[Any]) -> None:
     """The app got over them, as when it calls a tool again. Such a step has no output for its metrics to judge."""
-    steps = list(raised)
-    for step in steps:
-        steps += step.children
-    excused = {step.uuid for step in steps}
+    excused = {step.uuid for step in with_descendants(raised)}
     for span in spans_of(api_case):
         if span.uuid in excused and span.metrics_data:
             span.metrics_data = [result for result in span.metrics_data if result.error != NOT_MEASURED]

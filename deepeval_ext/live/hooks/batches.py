@@ -9,8 +9,8 @@ from deepeval_ext.live.cases import handed, saving
 from deepeval_ext.live.cases.traces import AppTrace
 from deepeval_ext.live.cases.unreported import AssertedMetrics
 from deepeval_ext.live.context import Batch
-from deepeval_ext.live.hooks.shared_metrics import proceed_with_own_metrics
-from deepeval_ext.live.measuring import judges, measurement
+from deepeval_ext.live.hooks.shared_metrics import claim_for_a_sync_run, proceed_with_own_metrics
+from deepeval_ext.live.measuring import judges
 from deepeval_ext.live.measuring.cache_mode import CacheMode, PassedCacheMode
 from deepeval_ext.live.measuring.instrument import instrument
 from deepeval_ext.live.measuring.outcomes import CaseProgress
@@ -112,8 +112,8 @@ def _save_the_open_cases(batch: Batch, error: BaseException) -> None:
 
 def _execute_test_cases(call: Call) -> Any:
     __tracebackhide__ = True
-    with _executing(call) as batch, measurement.on_the_users_objects(batch):
-        return call.proceed()
+    with _executing(call) as batch, ExitStack() as held:
+        return call.proceed(metrics=claim_for_a_sync_run(call["metrics"] or [], batch, held))
 
 
 async def _a_execute_test_cases(call: Call) -> Any:

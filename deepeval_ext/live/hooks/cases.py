@@ -6,10 +6,9 @@ from deepeval_ext.live import context
 from deepeval_ext.live.cases import agent_answers, saving
 from deepeval_ext.live.cases.traces import AppTrace, WaitingTraces
 from deepeval_ext.live.context import LiveCase
-from deepeval_ext.live.hooks.shared_metrics import give_own_metrics
+from deepeval_ext.live.hooks.shared_metrics import clear_the_last_cases_results, give_own_metrics
 from deepeval_ext.live.measuring import extra, judges, outcomes, result_cache
 from deepeval_ext.live.measuring.instrument import instrument
-from deepeval_ext.live.measuring.measurement import clear_the_last_cases_results
 from deepeval_ext.live.measuring.outcomes import CaseProgress
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.metrics.objects import is_metric

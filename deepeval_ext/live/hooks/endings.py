@@ -6,7 +6,7 @@ from deepeval_ext.live import context
 from deepeval_ext.live.measuring import extra
 from deepeval_ext.live.runs import lifecycle, manager
 from deepeval_ext.live.runs.manager import OwnTestRun
-from deepeval_ext.patching import Call, Parameter, Seam
+from deepeval_ext.patching import Call, Parameter, Seam, do_nothing
 
 
 def _save_test_run(call: Call) -> Any:
@@ -42,10 +42,6 @@ def _save_test_run_locally(call: Call) -> None:
     batch = context.current_batch()
     if batch and batch.run and batch.run.recorder.saved_as and not getattr(test_run_manager, "last_saved_run_id", None):
         test_run_manager.last_saved_path = batch.run.recorder.saved_as
-
-
-def do_nothing(_call: Call) -> None:
-    return None
 
 
 def _send_request(call: Call) -> Any:

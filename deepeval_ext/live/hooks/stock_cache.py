@@ -8,9 +8,8 @@ import copy
 import functools
 from typing import Any
 
-from deepeval_ext.live.hooks.endings import do_nothing
 from deepeval_ext.live.measuring import outcomes
-from deepeval_ext.patching import Call, Seam, Symbol, is_applied
+from deepeval_ext.patching import Call, Seam, Symbol, do_nothing, is_applied
 
 CONFIGURATION = Symbol("MetricConfiguration", "test_run.cache")
 

@@ -1,6 +1,6 @@
 """Copying metrics within a batch, which reads each of its own metrics once."""
 
-from deepeval_ext.live.context import Batch, current_batch
+from deepeval_ext.live.context import current_batch
 from deepeval_ext.metrics.configuration import Configuration
 from deepeval_ext.metrics.copier import Copier
 from deepeval_ext.metrics.record import configuration_of, record_of
@@ -11,8 +11,8 @@ class _Copiers(dict[int, Copier]):
     """By the ID of each of a batch's metrics."""
 
 
-def copier_of(metric: AnyMetric, batch: Batch | None = None) -> Copier:
-    batch = batch or current_batch()
+def copier_of(metric: AnyMetric) -> Copier:
+    batch = current_batch()
     copiers = batch.state(_Copiers) if batch else _Copiers()
     if id(metric) in copiers:
         return copiers[id(metric)]

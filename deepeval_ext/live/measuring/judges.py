@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -41,44 +41,34 @@ def _caller_of(measurement: Measurement) -> Caller:
     return measurement.caller
 
 
-@contextmanager
-def known_judge_call(judge: KnownJudge) -> Iterator[Caller]:
+def known_judge_call(judge: KnownJudge) -> AbstractContextManager[Caller]:
     """One call of a known judge. Its requests count wherever it is called."""
-    __tracebackhide__ = True
     measurement = context.current_measurement()
     outer = current_caller() or (measurement.caller if measurement else None)
     case, replay = (outer.case, outer.replay) if outer else (None, None)
-    caller = Caller(lifecycle.current_run_calls(), outer, case, replay, judge)
-    with _calling(caller):
-        yield caller
+    return _calling(Caller(lifecycle.current_run_calls(), outer, case, replay, judge))
 
 
-@contextmanager
-def replayable_calls(test_case: Any = None) -> Iterator[Caller]:
+def replayable_calls(test_case: Any = None) -> AbstractContextManager[Caller]:
     """Code that is no measurement, but whose requests are a judge's, and are kept or dropped by how it ends.
 
     With no `test_case`, they are the same for every case and repeat.
     """
-    __tracebackhide__ = True
-    caller = Caller(lifecycle.current_run_calls(), current_caller(), context.enclosing_case(), _new_replay(test_case))
-    with _calling(caller):
-        yield caller
+    replay = _new_replay(test_case)
+    return _calling(Caller(lifecycle.current_run_calls(), current_caller(), context.enclosing_case(), replay))
 
 
-@contextmanager
-def fresh_calls(case: LiveCase | None = None) -> Iterator[Caller]:
+def fresh_calls(case: LiveCase | None = None) -> AbstractContextManager[Caller]:
     """Code whose requests are a judge's but are never replayed, since each is meant to be a new sample."""
-    __tracebackhide__ = True
-    with _calling(caller := Caller(lifecycle.current_run_calls(), current_caller(), case)):
-        yield caller
+    return _calling(Caller(lifecycle.current_run_calls(), current_caller(), case))
 
 
 @contextmanager
-def _calling(caller: Caller) -> Iterator[None]:
+def _calling(caller: Caller) -> Iterator[Caller]:
     __tracebackhide__ = True
     try:
         with stopped_requests_as_errors(), context.inside(context.judge_scope(caller)):
-            yield
+            yield caller
     except BaseException as error:
         caller.end(error)
         raise

@@ -1,15 +1,15 @@
 """One call of a metric's `measure` or `a_measure`: a clean start, and a record of how it ended."""
 
-import threading
+import re
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager
 from typing import Any
 
 from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live import context
-from deepeval_ext.live.context import Batch, LiveCase, Measurement
+from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.live.measuring import judges, result_cache
 from deepeval_ext.live.measuring.copies import configuration_behind, copier_of
 from deepeval_ext.live.measuring.outcomes import CaseProgress, usage_attributes
@@ -17,49 +17,21 @@ from deepeval_ext.metrics.configuration import RESULTS
 from deepeval_ext.metrics.findings import Findings, evidence_of, params_of
 from deepeval_ext.metrics.objects import attributes, put
 from deepeval_ext.metrics.record import Record, record_of
+from deepeval_ext.patching import is_applied
 from deepeval_ext.stock import AnyMetric, Args, Kwargs
 
-guards: list[Callable[[Measurement], None]] = []
-"""Each is called before a measurement starts, and may raise to stop it."""
 checks: list[Callable[[Measurement], None]] = []
 """Each is called once a metric has returned. It may add to the `notes`, or raise to make the result an error."""
 
-_claiming = threading.Lock()
+_PRIVATE_KEYWORD = re.compile(r"\b(_show_indicator|_in_component|_log_metric_to_confident)\b|takes no keyword arg")
 
 
 class Abandoned(BaseException):
     """Ends a thread that outlived its case, before it can touch the next one. No `except Exception` stops it."""
 
 
-@dataclass
-class _UsersObjects:
-    """In a sync run, the user's metrics that it measures on: all that no other thread's run is using."""
-
-    metrics: list[AnyMetric] = field(default_factory=list)
-
-
 class _StandIns(dict[int, AnyMetric]):
     """By the ID of a copy, the user's metric that it measures for."""
-
-
-@contextmanager
-def on_the_users_objects(batch: Batch) -> Iterator[None]:
-    """A sync run makes no copies, so for as long as it lasts, what changes in its metrics is no edit."""
-    with ExitStack() as held:
-        with _claiming:
-            batch.state(_UsersObjects).metrics = [each for each in batch.metrics or () if not record_of(each).use_count]
-            for metric in batch.metrics or ():
-                copier_of(metric, batch)
-                record_of(metric).begin_use(metric)
-                held.callback(record_of(metric).end_use, metric)
-        yield
-
-
-def clear_the_last_cases_results(batch: Batch) -> None:
-    for metric in batch.state(_UsersObjects).metrics:
-        is_mocked = "measure" in vars(metric) or hasattr(metric.measure, "mock_calls")  # its results are set by hand
-        if not is_mocked:
-            record_of(metric).clear_results(metric)
 
 
 def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs: Kwargs) -> Any:
@@ -68,12 +40,8 @@ def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs:
     if under_way := _under_way(record):
         with context.inside(under_way):
             return function(metric, *args, **kwargs)
-    if case := context.current_case():
-        if any(other.case and other.case.abandoned_for for other in record.running):
-            return _measure_on_a_copy(case, metric, args, kwargs, show_results=True)
-        is_anothers = record.use_count and not _is_among(metric, case.batch.state(_UsersObjects).metrics)
-        if is_anothers and _is_among(metric, case.batch.metrics):
-            return _measure_on_a_copy(case, metric, args, kwargs, show_results=False)
+    if (case := context.current_case()) and any(other.case and other.case.abandoned_for for other in record.running):
+        return _measure_on_a_copy(case, metric, args, kwargs)
     with _measuring(Measurement(metric, args[0] if args else kwargs.get("test_case")), record) as is_cached:
         return metric.score if is_cached else function(metric, *args, **kwargs)
 
@@ -101,19 +69,15 @@ def _under_way(record: Record) -> Measurement | None:
     return measurement
 
 
-def _is_among(metric: AnyMetric, metrics: list[AnyMetric] | None) -> bool:
-    return any(metric is each for each in metrics or ())
-
-
-def _measure_on_a_copy(case: LiveCase, metric: AnyMetric, args: Args, kwargs: Kwargs, show_results: bool) -> Any:
-    """Another thread, timed out or of another run, writes to the user's object, so this case gets its own."""
-    copy = copier_of(metric, case.batch).copy()
+def _measure_on_a_copy(case: LiveCase, metric: AnyMetric, args: Args, kwargs: Kwargs) -> Any:
+    """The thread of a case that timed out still writes to the user's object, so this case gets its own."""
+    copy = copier_of(metric).copy()
     put(copy, "async_mode", metric.async_mode)
     case.state(_StandIns)[id(copy)] = metric
     try:
         return copy.measure(*args, **kwargs)
     finally:
-        if show_results and not case.abandoned_for:
+        if not case.abandoned_for:
             for name in RESULTS & attributes(copy).keys():
                 put(metric, name, attributes(copy)[name])
 
@@ -125,8 +89,10 @@ def _measuring(measurement: Measurement, record: Record) -> Iterator[bool]:
     metric, case = measurement.metric, measurement.case
     if case and case.abandoned_for:
         raise Abandoned
-    for guard in guards:
-        guard(measurement)
+    if case and isinstance(handling := sys.exc_info()[1], TypeError) and is_applied("type_errors"):
+        first = case.state(CaseProgress).unreported.get(id(metric))
+        if first and first.error is handling and not _PRIVATE_KEYWORD.search(str(handling)):
+            raise handling  # DeepEval is calling the metric again, without keywords that were not the cause
     reports_to = case if case and case.is_open and not (measurement.outer and measurement.outer.case is case) else None
     if reports_to:
         users_metric = reports_to.state(_StandIns).get(id(metric), metric)

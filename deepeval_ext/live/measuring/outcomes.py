@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import wrapt
-
 from deepeval_ext.calls.tally import totals
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.metrics.record import record_of
+from deepeval_ext.patching import Overlay
 from deepeval_ext.results.case import STOPPED
 from deepeval_ext.results.values import model_name
 from deepeval_ext.stock import AnyMetric
@@ -66,18 +65,6 @@ def usage_attributes(measurement: Measurement) -> dict[str, Any]:
     return found
 
 
-class _Shown(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """A metric with some of its attributes replaced."""
-
-    def __init__(self, metric: AnyMetric, replaced: dict[str, Any]) -> None:
-        super().__init__(metric)
-        self._self_replaced = replaced
-
-    def __getattr__(self, name: str) -> Any:
-        replaced = self._self_replaced
-        return replaced[name] if name in replaced else getattr(self.__wrapped__, name)
-
-
 def as_measured(metric: AnyMetric, measurement: Measurement | None, case: LiveCase | None) -> Any:
     measured = measurement.metric if measurement else metric
     replaced: dict[str, Any] = {}
@@ -88,7 +75,7 @@ def as_measured(metric: AnyMetric, measurement: Measurement | None, case: LiveCa
         replaced |= usage_attributes(measurement)
     if not isinstance(measured.evaluation_model, str | None):  # the judge itself, where DeepEval wants its name
         replaced["evaluation_model"] = model_name(measured.evaluation_model)
-    return _Shown(measured, replaced) if replaced else measured
+    return Overlay(measured, **replaced) if replaced else measured
 
 
 def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -> str | None:

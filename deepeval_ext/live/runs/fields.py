@@ -19,14 +19,8 @@ class _GlobalFields:
     """These are that batch's, and not the run's."""
 
 
-@dataclass
-class FirstCase:
-    """A batch's keys are journalled with its first case, and again when it ends."""
-
-    is_saved: bool = False
-
-
 def journal_those_of_the_batch(batch: Batch) -> None:
+    """With its first case, in case the run is killed, and again when it ends."""
     assert batch.run
     own = batch.state(OwnTestRun)
     if not own.source:
@@ -36,7 +30,7 @@ def journal_those_of_the_batch(batch: Batch) -> None:
     if early := {key: str(v) for key, v in own.hyperparameters.items() if isinstance(v, str | int | float)}:
         fields.setdefault("hyperparameters", early)
     for recorder in batch.run.recorders:
-        if not recorder.is_finished:
+        if not (recorder.is_finished or recorder.cannot_save):
             recorder.add({"fields": case_to_json(fields, Secrets(batch.secrets)), "source": own.source})
     return None
 

@@ -91,16 +91,19 @@ def start(recorder: Recorder, parent: LiveRun | None = None, *, is_worker: bool 
 
 def batch_in_the_shared_run(*, is_assertion: bool = False) -> Batch:
     """For cases outside any `evaluate()`. Their run is pytest's, or else one that ends with the process."""
-    global _script
     if not is_applied("recording"):
         return Batch(None, is_assertion=is_assertion)
-    if plugin := pytest_plugin():
-        return Batch(plugin.run(), is_assertion=is_assertion)
+    plugin = pytest_plugin()
+    return Batch(plugin.run() if plugin else _run_of_the_script(), is_assertion=is_assertion)
+
+
+def _run_of_the_script() -> LiveRun:
+    global _script
     with _lock:
-        if _script not in _unfinished:
+        if not _script or _script not in _unfinished:
             _script = start(Recorder(destination(_script_folder), None if _script else _script_id))
             _unfinished.add(_script)
-        return Batch(_script, is_assertion=is_assertion)
+        return _script
 
 
 def batch_of_its_own(display_config: Any) -> Batch:
@@ -122,8 +125,7 @@ def batch_of_its_own(display_config: Any) -> Batch:
 def end_batch(batch: Batch, status: str) -> None:
     """End what `batch_of_its_own` began. A second call writes no second file."""
     assert batch.run
-    if batch.state(fields.FirstCase).is_saved and not any(recorder.cannot_save for recorder in batch.run.recorders):
-        fields.journal_those_of_the_batch(batch)
+    fields.journal_those_of_the_batch(batch)
     if batch.state(OwnTestRun).has_its_own_file:
         _finish(batch.run, status)
 
@@ -146,6 +148,8 @@ def _finish(run: LiveRun, status: str) -> None:
         if run not in _unfinished:
             return
         _unfinished.remove(run)
+    if run is _script:
+        fields.journal_the_global_ones(run)
     if not run.parent:
         close_run_calls(run)
     run.recorder.finish(status)
@@ -154,7 +158,6 @@ def _finish(run: LiveRun, status: str) -> None:
 def finish_the_shared_run() -> LiveRun | None:
     """DeepEval is wrapping up its global run: end ours, if pytest has not, and return it for its closing lines."""
     if _script and _script in _unfinished:
-        fields.journal_the_global_ones(_script)
         _finish(_script, "complete")
         return _script
     return after_pytest.pop() if after_pytest else None
@@ -162,7 +165,6 @@ def finish_the_shared_run() -> LiveRun | None:
 
 @atexit.register
 def _finish_the_rest() -> None:
-    global _script
     for iterator in list(open_iterators):
         iterator.close()
     if os.getpid() != _main_process:
@@ -170,11 +172,8 @@ def _finish_the_rest() -> None:
     try:
         journals = DataFolder(_script_folder).journals
         if not _script and any(journals.glob(f"{_script_id}.*")):  # only workers have measured
-            _script = start(Recorder(destination(_script_folder), _script_id))
-            _unfinished.add(_script)
+            _run_of_the_script()
         for run in list(_unfinished):
-            if run is _script:
-                fields.journal_the_global_ones(run)
             ended_well = run is _script and not hasattr(sys, "last_value")  # which an uncaught exception sets
             _finish(run, "complete" if ended_well else "interrupted")
             announce(run)

@@ -6,7 +6,7 @@ from typing import Any
 
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.runs.destinations import make_deepevals_folder
-from deepeval_ext.patching import Symbol, Unavailable, replace_attribute
+from deepeval_ext.patching import Symbol, Unavailable, redirect_attribute, replace_attribute
 from deepeval_ext.results.case import CONTESTANTS
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.run import SavedRun
@@ -51,35 +51,28 @@ def is_deepevals_cli() -> bool:
 
 
 def _state(manager: Any) -> dict[str, Any]:
-    batch = current_batch()
+    batch = current_batch() if manager is global_manager() else None
     return (batch and batch.state(OwnTestRun).manager_attributes) or vars(manager)
 
 
-class _PerBatch:
-    """An attribute of the global manager that each `evaluate()` has for itself."""
+def _saves_to_disk(manager: Any) -> bool:
+    return manager is not global_manager() and vars(manager)["save_to_disk"]
 
-    def __init__(self, name: str, manager: Any) -> None:
-        self._name = name
-        self._manager = manager
 
-    def __get__(self, manager: Any, owner: Any = None) -> Any:
-        if manager is not self._manager:
-            return self if manager is None else vars(manager)[self._name]
-        return False if self._name == "save_to_disk" else _state(manager)[self._name]
-
-    def __set__(self, manager: Any, value: Any) -> None:
-        (_state(manager) if manager is self._manager else vars(manager))[self._name] = value
-        if self._name == "save_to_disk" and value:
-            make_deepevals_folder()
+def _ask_to_save_to_disk(manager: Any, is_wanted: bool) -> None:
+    _state(manager)["save_to_disk"] = is_wanted
+    if is_wanted:
+        make_deepevals_folder()
 
 
 def isolate(undo: ExitStack) -> None:
-    manager = global_manager()
-    names = vars(type(manager)())
+    cls = type(global_manager())
+    names = vars(cls())
     if not {"test_run", "save_to_disk"} <= names.keys():
         raise Unavailable("its TestRunManager has no test_run and save_to_disk")
     for name in names:
-        replace_attribute(undo, type(manager), name, _PerBatch(name, manager))
+        redirect_attribute(undo, cls, name, _state)
+    replace_attribute(undo, cls, "save_to_disk", property(_saves_to_disk, _ask_to_save_to_disk))
 
 
 def plain_twin() -> Any:

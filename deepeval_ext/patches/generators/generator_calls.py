@@ -4,19 +4,17 @@ A judge that returns JSON text or `(reply, cost)` raises `AttributeError`, some 
 not at all, and a sync simulator raises in a notebook. Here none of that happens, and each ends by giving its cost.
 """
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-import wrapt
-
 from deepeval_ext.calls.tally import JudgeCall, closing_line
 from deepeval_ext.live.measuring import judges
-from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol
 from deepeval_ext.patching.twins import twin_seams
-from deepeval_ext.threads import running_loop
+from deepeval_ext.threads import as_async, run_without_a_loop, running_loop
 
 _INITIALIZE_MODEL = Symbol("initialize_model", "metrics.utils")
 _LOAD_JSON = Symbol("trimAndLoadJson", "metrics.utils")
@@ -26,32 +24,21 @@ _calls: ContextVar[list[JudgeCall] | None] = ContextVar("deepeval_ext_generating
 """Those of the method that the user called, which may call others."""
 
 
-class _Judge(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """A judge for the length of one question, so that the app, which a simulator calls in between, is not counted."""
+def _for_one_question(judge: Any) -> Any:
+    """Only the judge's own calls are counted, and not the app's, which a simulator makes in between."""
 
-    def generate(self, *args: Any, **kwargs: Any) -> Any:
-        with _counted():
-            return _as_expected(self.__wrapped__.generate(*args, **kwargs), self, kwargs.get("schema"))
+    async def ask(generate: Callable[..., Awaitable[Any]], *args: Any, **kwargs: Any) -> Any:
+        with judges.fresh_calls() as caller:
+            try:
+                return _as_expected(await generate(*args, **kwargs), judge, kwargs.get("schema"))
+            finally:
+                if (calls := _calls.get()) is not None:
+                    calls += caller.calls
 
-    async def a_generate(self, *args: Any, **kwargs: Any) -> Any:
-        with _counted():
-            return _as_expected(await self.__wrapped__.a_generate(*args, **kwargs), self, kwargs.get("schema"))
+    def generate(*args: Any, **kwargs: Any) -> Any:
+        return run_without_a_loop(ask(as_async(judge.generate), *args, **kwargs))
 
-
-class _JudgesOwner(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(self.__wrapped__, name)
-        return _Judge(value) if name in ("model", "simulator_model") else value
-
-
-@contextmanager
-def _counted() -> Iterator[None]:
-    with judges.fresh_calls() as caller:
-        try:
-            yield
-        finally:
-            if (calls := _calls.get()) is not None:
-                calls += caller.calls
+    return Overlay(judge, generate=generate, a_generate=partial(ask, judge.a_generate))
 
 
 def _as_expected(answer: Any, judge: Any, schema: Any) -> Any:
@@ -71,11 +58,12 @@ def _as_expected(answer: Any, judge: Any, schema: Any) -> Any:
 
 
 def _ask_the_given_judge(call: Call) -> Any:
-    return call.proceed(model=_Judge(call["model"]))
+    return call.proceed(model=_for_one_question(call["model"]))
 
 
-def _ask_its_own_judge(call: Call) -> Any:
-    return call.function.__func__(_JudgesOwner(call.instance), *call.args, **call.kwargs)
+def _ask_its_own_judge(attribute: str, call: Call) -> Any:
+    owner = Overlay(call.instance, **{attribute: _for_one_question(getattr(call.instance, attribute))})
+    return call.function.__func__(owner, *call.args, **call.kwargs)
 
 
 @contextmanager
@@ -117,9 +105,13 @@ def _seams() -> Iterator[Seam]:
     simulator: dict[str, Any] = {"within": "simulator.conversation_simulator", "deferred": True, "since": "3.9.7"}
     for prefix in ("", "a_"):
         yield Seam(f"Synthesizer._{prefix}generate_schema", _ask_the_given_judge, ("model",), **synthesizer)
-        yield Seam(f"Synthesizer._{prefix}generate", _ask_its_own_judge, **synthesizer)
-        yield Seam(f"ContextGenerator.{prefix}evaluate_chunk", _ask_its_own_judge, **contexts)
-        yield Seam(f"ConversationSimulator.{prefix}generate_schema", _ask_its_own_judge, **simulator)
+        yield Seam(f"Synthesizer._{prefix}generate", partial(_ask_its_own_judge, "model"), **synthesizer)
+        yield Seam(f"ContextGenerator.{prefix}evaluate_chunk", partial(_ask_its_own_judge, "model"), **contexts)
+        yield Seam(
+            f"ConversationSimulator.{prefix}generate_schema",
+            partial(_ask_its_own_judge, "simulator_model"),
+            **simulator,
+        )
     yield Seam("ConversationSimulator.simulate", _simulate, **simulator)
     for kind in ("goldens", "conversational_goldens"):
         for source in ("docs", "contexts", "scratch", "goldens"):

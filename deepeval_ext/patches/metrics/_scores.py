@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from deepeval_ext.asking import RefusedReply
-from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
+from deepeval_ext.asking import RefusedReply, checked_by
+from deepeval_ext.metrics.objects import built_in_behind
 from deepeval_ext.patching import Call, Seam, is_applied
 from deepeval_ext.patching.twins import for_a_sync_function, twin_seams
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from deepeval_ext.asking import RefusedReply
-from deepeval_ext.patches.metrics._shared import checked_by
+from deepeval_ext.asking import RefusedReply, checked_by
 from deepeval_ext.patching import Call, Seam
 from deepeval_ext.patching.twins import twin_seams
 from deepeval_ext.text import counted

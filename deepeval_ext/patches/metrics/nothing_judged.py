@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from deepeval_ext.asking import RefusedReply
+from deepeval_ext.asking import RefusedReply, checked_by
 from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live.context import Measurement, current_measurement
 from deepeval_ext.live.measuring import measurement as measuring
-from deepeval_ext.patches.metrics._shared import built_in_behind, checked_by
+from deepeval_ext.metrics.objects import built_in_behind
 from deepeval_ext.patching import Call, Patch, Seam
 from deepeval_ext.patching.twins import AsyncWrapper, for_a_sync_function, twin_seams
 

@@ -7,12 +7,11 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from types import ModuleType
 from typing import Any
 
-import wrapt
-
-from deepeval_ext.patching import Patch, Symbol, replace_attribute, when_imported, wrap
+from deepeval_ext.patching import Overlay, Patch, Symbol, replace_attribute, when_imported, wrap
 from deepeval_ext.stock import is_deepevals
 
 _SERIALIZE = Symbol("serialize_to_json", since="4.3.1")
@@ -25,16 +24,9 @@ def _unescaped(dumps: Callable[..., str], *args: Any, **kwargs: Any) -> str:
     return text.encode(errors="backslashreplace").decode()  # half an emoji stays escaped, or it could not be sent
 
 
-class _Json(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """The `json` module as a module that writes prompts sees it."""
-
-    def dumps(self, *args: Any, **kwargs: Any) -> str:
-        return _unescaped(json.dumps, *args, **kwargs)
-
-
 def _change(undo: ExitStack, module: ModuleType) -> None:
     if vars(module).get("json") is json:
-        replace_attribute(undo, module, "json", _Json(json))
+        replace_attribute(undo, module, "json", Overlay(json, dumps=partial(_unescaped, json.dumps)))
     if _SERIALIZE.name in vars(module):
         wrap(undo, module, _SERIALIZE.name, lambda call: _unescaped(call.function, *call.args, **call.kwargs))
 

@@ -5,7 +5,7 @@ Here it gets those of the metric that it extends.
 
 from typing import Any
 
-from deepeval_ext.patches.metrics._shared import built_in_behind
+from deepeval_ext.metrics.objects import built_in_behind
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
 _NOT_FOUND = Symbol("MetricTemplateNotFoundError", "templates", since="4.3.1")

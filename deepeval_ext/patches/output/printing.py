@@ -11,15 +11,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import wrapt
-
 from deepeval_ext.live.cases.traces import spans_of
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.hooks.batches import ASSERT_TEST
 from deepeval_ext.patches.output import _panels
 from deepeval_ext.patches.output._markup import as_markup
 from deepeval_ext.patches.output._results import changed, labelled, masked, shown
-from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol
 from deepeval_ext.text import printable
 
 
@@ -44,15 +42,9 @@ def _export_to_markdown(call: Call) -> Any:
         report.test_results = results
 
 
-class _Described(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("__name__", "evaluation_model"):
-            return as_markup(str(getattr(self.__wrapped__, name)))
-        return super().__getattribute__(name)
-
-
 def _format_metric_description(call: Call) -> Any:
-    return call.proceed(metric=_Described(call["metric"]))
+    names = {name: as_markup(str(getattr(call["metric"], name))) for name in ("__name__", "evaluation_model")}
+    return call.proceed(metric=Overlay(call["metric"], **names))
 
 
 def _folding_table(call: Call) -> Any:

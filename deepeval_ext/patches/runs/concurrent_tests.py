@@ -6,14 +6,13 @@ and each of their loops has its own connections. With this patch off, the mark d
 """
 
 import copy
-from collections.abc import Callable
 from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
 
 from deepeval_ext.live.cases.traces import TRACE_MANAGER
-from deepeval_ext.live.context import Attempt, concurrent_attempt
-from deepeval_ext.patching import Call, Patch, Seam, replace_attribute, when_imported
+from deepeval_ext.live.context import concurrent_attempt
+from deepeval_ext.patching import Call, Patch, Seam, redirect_attribute, when_imported
 from deepeval_ext.threads import closing_with_the_loop, running_loop
 
 _TRACE_STATE = {"eval_session", "traces", "active_traces", "active_spans"}
@@ -24,48 +23,41 @@ class _TraceState(dict[str, Any]):
     """One test's attributes of the trace manager."""
 
 
-def _trace_state(manager: Any, attempt: Attempt) -> dict[str, Any]:
+def _trace_state(manager: Any) -> dict[str, Any]:
+    shared: dict[str, Any] = vars(manager)
+    if not (attempt := concurrent_attempt.get()):
+        return shared
     if not (own := attempt.state(_TraceState)):
-        own.update({name: copy.copy(vars(manager)[name]) for name in _TRACE_STATE & vars(manager).keys()})
+        own.update({name: copy.copy(shared[name]) for name in _TRACE_STATE & shared.keys()})
     return own
 
 
-def _pool_state(pool: Any, _attempt: Attempt) -> dict[str, Any]:
+def _pool_state(pool: Any) -> dict[str, Any]:
     shared: dict[str, Any] = vars(pool)
-    if not (loop := running_loop()):
+    for name in _POOL_STATE:
+        shared.setdefault(name, [])  # which a pool that was built in a test's own loop lacks
+    if not (concurrent_attempt.get() and (loop := running_loop())):
         return shared
     by_loop: dict[Any, dict[str, Any]] = shared.setdefault("_deepeval_ext_by_loop", {})
 
     async def close() -> None:
-        for connection in by_loop.pop(loop).get("_connections", ()):
+        for connection in by_loop.pop(loop)["_connections"]:
             await connection.aclose()
 
     if loop not in by_loop:
-        by_loop[loop] = {"closer": closing_with_the_loop(close)}
+        by_loop[loop] = {name: [] for name in _POOL_STATE} | {"closer": closing_with_the_loop(close)}
     return by_loop[loop]
-
-
-def _separate(undo: ExitStack, owner: type, name: str, state_in_a_test: Callable[..., dict[str, Any]]) -> None:
-    """Have a test in a thread find this attribute of `owner`'s instances in a place of its own."""
-
-    def state(instance: Any) -> dict[str, Any]:
-        return state_in_a_test(instance, attempt) if (attempt := concurrent_attempt.get()) else vars(instance)
-
-    def write(instance: Any, value: Any) -> None:
-        state(instance)[name] = value
-
-    replace_attribute(undo, owner, name, property(lambda instance: state(instance).setdefault(name, []), write))
 
 
 def _separate_pools(undo: ExitStack, httpcore: ModuleType) -> None:
     for name in _POOL_STATE:
-        _separate(undo, httpcore.AsyncConnectionPool, name, _pool_state)
+        redirect_attribute(undo, httpcore.AsyncConnectionPool, name, _pool_state)
 
 
 def _setup(undo: ExitStack) -> None:
     if manager := TRACE_MANAGER.value:
         for name in _TRACE_STATE & vars(manager).keys():
-            _separate(undo, type(manager), name, _trace_state)
+            redirect_attribute(undo, type(manager), name, _trace_state)
     for library in ("httpcore", "httpcore2"):
         when_imported(undo, library, _separate_pools)
 

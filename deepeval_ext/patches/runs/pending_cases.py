@@ -6,29 +6,27 @@ They then run, at the judge's price, inside the next test, and land in its resul
 import asyncio
 from typing import Any
 
-import wrapt
-
 from deepeval_ext.live.context import current_batch
-from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.patching import Call, Overlay, Patch, Seam
 from deepeval_ext.stock import is_deepevals
 
 _SECONDS_TO_STOP = 5
 
 
-class _TidyLoop(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(loop)
-        self._self_earlier = asyncio.all_tasks(loop)
+def _get_loop(call: Call) -> Any:
+    loop = call.proceed()
+    earlier = asyncio.all_tasks(loop)
 
-    def run_until_complete(self, future: Any) -> Any:
+    def run_until_complete(future: Any) -> Any:
         __tracebackhide__ = True
-        loop = self.__wrapped__
         try:
             return loop.run_until_complete(future)
         except BaseException as error:
-            if pending := [task for task in asyncio.all_tasks(loop) - self._self_earlier if _is_deepevals(task)]:
+            if pending := [task for task in asyncio.all_tasks(loop) - earlier if _is_deepevals(task)]:
                 _cancel(loop, pending, error)
             raise
+
+    return Overlay(loop, run_until_complete=run_until_complete)
 
 
 def _is_deepevals(task: asyncio.Task[Any]) -> bool:
@@ -49,10 +47,6 @@ def _cancel(loop: asyncio.AbstractEventLoop, tasks: list[asyncio.Task[Any]], cau
         except BaseException as error:
             if error is not cause:  # Ctrl-C leaves the loop once more for each task that it passes through
                 raise
-
-
-def _get_loop(call: Call) -> Any:
-    return _TidyLoop(call.proceed())
 
 
 PATCH = Patch(

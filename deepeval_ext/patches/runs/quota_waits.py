@@ -9,12 +9,10 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
-import wrapt
-
 from deepeval_ext.live.runs.lifecycle import current_run_calls
 from deepeval_ext.patches.runs import _deadlines
 from deepeval_ext.patches.runs.timed_out_threads import RUN_SYNC_WITH_TIMEOUT
-from deepeval_ext.patching import Call, Patch, Seam, Symbol, replace_attribute
+from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol, replace_attribute
 
 _SETTINGS = Symbol("get_settings", "config.settings", since="3.9.7")
 
@@ -30,16 +28,10 @@ def _remaining_budget(call: Call) -> Any:
     return None if current_run_calls().seconds_held_back else call.proceed()
 
 
-class _Asyncio(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """The `asyncio` module as the code that times one attempt of DeepEval's own model classes sees it."""
-
-    wait_for = staticmethod(_deadlines.wait_for)
-
-
 def _setup(undo: ExitStack) -> None:
     if _SETTINGS.is_in_this_release:  # before that, DeepEval has no timeouts
-        attempts = import_module("deepeval.models.retry_policy")
-        replace_attribute(undo, attempts, "asyncio", _Asyncio(asyncio))
+        attempts = import_module("deepeval.models.retry_policy")  # which times one attempt of its own model classes
+        replace_attribute(undo, attempts, "asyncio", Overlay(asyncio, wait_for=_deadlines.wait_for))
 
 
 PATCH = Patch(

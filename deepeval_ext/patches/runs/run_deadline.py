@@ -3,15 +3,10 @@
 A long run is cut off however quick each case is. Here that deadline is lifted; each case keeps its own.
 """
 
-from deepeval_ext.patching import Call, Patch, Seam
-
-
-def _no_deadline(_call: Call) -> None:
-    return None
-
+from deepeval_ext.patching import Patch, Seam, do_nothing
 
 PATCH = Patch(
     name="run_deadline",
     purpose="Each case has a timeout, but the run as a whole has none",
-    seams=(Seam("get_gather_timeout", _no_deadline, within="evaluate", since="3.9.7"),),
+    seams=(Seam("get_gather_timeout", do_nothing, within="evaluate", since="3.9.7"),),
 )

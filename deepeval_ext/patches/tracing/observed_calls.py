@@ -22,6 +22,7 @@ from deepeval_ext.live.cases.traces import (
     TRACE_MANAGER,
     WRAPPER_NAME,
     span_of_the_langchain_run,
+    with_descendants,
     wrapper_name,
 )
 from deepeval_ext.live.context import current_batch
@@ -52,10 +53,7 @@ def _on_chain_error(call: Call) -> Any:
     """DeepEval's LangChain handler leaves the spans of a chain that raised open, so later calls join its trace."""
     find = TRACE_MANAGER.value.get_span_by_uuid
     if isinstance(call["error"], Exception) and not call["parent_run_id"] and (root := find(str(call["run_id"]))):
-        unfinished = [root]
-        for span in unfinished:
-            unfinished += [child for child in span.children if find(child.uuid)]
-        for span in reversed(unfinished):
+        for span in [span for span in reversed(with_descendants([root])) if find(span.uuid)]:
             call.instance.on_chain_end(None, run_id=span.uuid, parent_run_id=None if span is root else span.parent_uuid)
             span.status, span.error = type(span.status).ERRORED, str(call["error"])
         CURRENT_SPAN.value.set(find(root.parent_uuid))  # the handler may have left one of those there
