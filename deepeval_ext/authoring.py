@@ -48,11 +48,15 @@ class Metric(BaseMetric):  # type: ignore[no-untyped-call]
         return score  # type: ignore[no-any-return]
 
     def is_successful(self) -> bool | None:
-        if self.threshold is None:
-            self.success = None
-        else:
-            self.success = self.error is None and self.score is not None and bool(self.score >= self.threshold)
-        return self.success
+        return decide_by_threshold(self)
+
+
+def decide_by_threshold(metric: BaseMetric) -> bool | None:
+    if metric.threshold is None:
+        metric.success = None
+    else:
+        metric.success = metric.error is None and metric.score is not None and bool(metric.score >= metric.threshold)
+    return metric.success
 
 
 def _as_deepeval_calls_it(measure: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,10 +3,13 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables.config import var_child_runnable_config
 
 from deepeval_ext.calls import budget
 from deepeval_ext.calls.caller import Caller
@@ -15,9 +18,9 @@ from deepeval_ext.calls.tally import JudgeCall
 from deepeval_ext.calls.waiting import Waiter
 from deepeval_ext.errors import JudgeError
 from deepeval_ext.judge.binding import Client
+from deepeval_ext.judge.content import message_content
 from deepeval_ext.judge.provider import Provider
-from deepeval_ext.judge.replies import message_in, text_of
-from deepeval_ext.judge.sending import send
+from deepeval_ext.judge.replies import as_streamed, message_in, text_of
 from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import is_applied
 from deepeval_ext.threads import run_without_a_loop
@@ -39,7 +42,7 @@ class Delivery:
             run_without_a_loop(self._wait_for_its_turn(caller, prompt, held))
             calls_before = len(caller.calls)
             try:
-                message = send(client, prompt, audio)
+                message = copy_context().run(_send, client, HumanMessage(message_content(prompt, audio)))
             except JudgeError:
                 raise
             except Exception as error:  # whether to try the transport again was the client's decision
@@ -94,3 +97,26 @@ class Delivery:
     def _price(self, usage: Usage) -> float | None:
         usage.terms["service_tier"] = self.provider.tier
         return price_of(usage, self.provider.vendor, self.model)
+
+
+def _send(client: Client, prompt: HumanMessage) -> AIMessage:
+    # A judge is no step of the chain or graph that it is called in, whose callbacks would trace and stream it.
+    var_child_runnable_config.set(None)
+    stream = _Stream()
+    message: AIMessage = client.invoke([prompt], {"callbacks": [stream]})
+    # A stream that comes back from LangChain's cache has no chunks.
+    if stream.has_begun or getattr(client, "streaming", None) is True:
+        return as_streamed(message, stream.tool_arguments)
+    return message
+
+
+class _Stream(BaseCallbackHandler):
+    """What a streamed reply held before LangChain put it together."""
+
+    has_begun = False
+    tool_arguments = ""
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        self.has_begun = True
+        for call in getattr(getattr(chunk, "message", None), "tool_call_chunks", ()):
+            self.tool_arguments += call["args"] or ""

@@ -13,6 +13,7 @@ from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
 from deepeval_ext.asking import RefusedReply, until_accepted, with_correction
+from deepeval_ext.authoring import decide_by_threshold
 from deepeval_ext.judge.model import LangChainModel
 from deepeval_ext.judge.parsing import parse
 from deepeval_ext.judge.prompts import fill, placeholders, shown_turns
@@ -99,11 +100,7 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
         return await self._judge_with(self.model.a_generate, test_case)
 
     def is_successful(self) -> bool | None:
-        if self.threshold is None:
-            self.success = None
-        else:
-            self.success = self.error is None and self.score is not None and self.score >= self.threshold
-        return self.success
+        return decide_by_threshold(self)
 
     def _check_definition(self) -> None:
         if not placeholders(getattr(self, "prompt", "")):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from deepeval_ext.calls.caller import Caller
 from deepeval_ext.calls.run_calls import RunCalls
@@ -115,10 +115,10 @@ class Measurement(_Scope):
         self.metric = metric
         self.test_case = test_case
         self.is_async = is_async
-        scope = _place()
+        scope = _scope.get()
         self.outer = scope if isinstance(scope, Measurement) and not scope.is_finished else None
         """The measurement of the metric that holds this one."""
-        self.judge_scope = around if isinstance(around := _scope.get(), JudgeScope) else None
+        self.outer_judge_call = judge_call.get()
         self.case: LiveCase | None = enclosing_case()
         self.batch: Batch | None = current_batch()
         self.caller: Caller | None = None
@@ -134,19 +134,10 @@ class Measurement(_Scope):
         return self.caller.calls if self.caller else []
 
 
-Place = Batch | LiveCase | Measurement | None
-
-
-class JudgeScope(NamedTuple):
-    """Code that asks a judge and is no measurement, such as one call of a `LangChainModel`."""
-
-    caller: Caller
-    place: Place
-
-
-Scope = Place | JudgeScope
+Scope = Batch | LiveCase | Measurement | None
 _scope: ContextVar[Scope] = ContextVar("deepeval_ext", default=None)
-current_scope = _scope.get
+judge_call: ContextVar[Caller | None] = ContextVar("deepeval_ext_judge_call", default=None)
+"""Set in code that asks a judge and is no measurement, such as one call of a `LangChainModel`."""
 
 
 def enter(scope: Scope) -> None:
@@ -163,23 +154,14 @@ def inside(scope: Scope) -> Iterator[None]:
         _scope.set(outer)  # not by token: a generator may be closed from another context than the one it began in
 
 
-def judge_scope(caller: Caller) -> JudgeScope:
-    return JudgeScope(caller, _place())
-
-
-def _place() -> Place:
-    scope = _scope.get()
-    return scope.place if isinstance(scope, JudgeScope) else scope
-
-
 def current_measurement() -> Measurement | None:
-    scope = _place()
+    scope = _scope.get()
     return scope if isinstance(scope, Measurement) else None
 
 
 def enclosing_case() -> LiveCase | None:
     """The case that this code was started for, though it may have been handed in since."""
-    scope = _place()
+    scope = _scope.get()
     return scope.case if isinstance(scope, Measurement) else scope if isinstance(scope, LiveCase) else None
 
 
@@ -189,6 +171,6 @@ def current_case() -> LiveCase | None:
 
 
 def current_batch() -> Batch | None:
-    scope = _place()
+    scope = _scope.get()
     batch = scope if scope is None or isinstance(scope, Batch) else scope.batch
     return batch if batch and batch.is_open else None

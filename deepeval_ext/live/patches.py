@@ -59,4 +59,10 @@ PATCHES = (
         uses=(cache_mode.SHOULD_USE_CACHE, stock_cache.CONFIGURATION, extra.METRIC_DATA),
         needs=("extra",),
     ),
+    Patch(
+        name="agent_answers",
+        purpose="A LangGraph agent is judged on its final answer, not on its whole state",
+        seams=(cases.OPEN_TRACE,),
+        needs=("measurements", "observed_calls"),
+    ),
 )

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from types import MethodType
 from typing import Any, NamedTuple
 
 
@@ -62,6 +63,12 @@ class Call:
             else:
                 kwargs[name] = value
         return self.function(*args, **kwargs)
+
+    def proceed_on(self, instance: Any, **replacements: Any) -> Any:
+        """Call a method with another `self`, such as an `Overlay` of its own."""
+        __tracebackhide__ = True
+        method = MethodType(self.function.__func__, instance)
+        return Call(method, instance, self.args, self.kwargs, self._places).proceed(**replacements)
 
 
 def do_nothing(_call: Call) -> None:

@@ -96,8 +96,6 @@ class Seam(Releases):
     wrapper: Wrapper
     takes: tuple[str | Parameter, ...] = ()
     """Every parameter that the wrapper reads or replaces."""
-    formerly: tuple[str, ...] = ()
-    """Its names in other releases."""
     within: str = ""
     """Wrap only the bindings in this subpackage of deepeval, rather than every binding anywhere."""
     essential: bool = False

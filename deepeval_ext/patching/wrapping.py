@@ -76,8 +76,8 @@ def _sites(seam: Seam, anywhere: bool = False) -> list[Site]:
     if class_name:
         owner = Symbol(class_name, seam.within).value
         return [(owner, method)] if hasattr(owner, method) else []
-    modules, names = modules_within("" if anywhere else seam.within), (seam.name, *seam.formerly)
-    return [(module, name) for module in modules for name in names if callable(vars(module).get(name))]
+    modules = modules_within("" if anywhere else seam.within)
+    return [(module, seam.name) for module in modules if callable(vars(module).get(seam.name))]
 
 
 def _wrap(

@@ -14,7 +14,7 @@ SEAMS = {seam for patch in discover() for seam in patch.seams if not seam.deferr
 
 def wrappers_on(seam):
     owner, _, method = seam.name.partition(".")
-    found = next(filter(None, (Symbol(name, seam.within, since="999").value for name in (owner, *seam.formerly))), None)
+    found = Symbol(owner, seam.within, since="999").value
     target = vars(found).get(method) if found and method else found
     return sum(type(link) is wrapt.FunctionWrapper for link in wrapt.wrapper_chain(target))
 

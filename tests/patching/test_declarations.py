@@ -35,8 +35,7 @@ def rename(monkeypatch, declared):
                 monkeypatch.delattr(cls, member)
             return
     for module in list(modules_within(declared.within)):
-        for name in (owner, *getattr(declared, "formerly", ())):
-            monkeypatch.delitem(vars(module), name, raising=False)
+        monkeypatch.delitem(vars(module), owner, raising=False)
 
 
 def rename_parameter(monkeypatch, seam, name):

@@ -29,9 +29,8 @@ class _Transport:
 
     async def send(self) -> Any:
         __tracebackhide__ = True
-        call = self._call
-        with spare_pools.one_that_is_idle(call.instance) as spare:
-            return call.function.__func__(spare, *call.args, **call.kwargs) if spare else call.proceed()
+        with spare_pools.one_that_is_idle(self._call.instance) as spare:
+            return self._call.proceed_on(spare) if spare else self._call.proceed()
 
     def head_of(self, response: Any) -> Reply | None:
         is_real = "network_stream" in response.extensions

@@ -11,7 +11,7 @@ from deepeval_ext.live.cases.unreported import AssertedMetrics
 from deepeval_ext.live.context import Batch
 from deepeval_ext.live.hooks.shared_metrics import claim_for_a_sync_run, proceed_with_own_metrics
 from deepeval_ext.live.measuring import judges
-from deepeval_ext.live.measuring.cache_mode import CacheMode, PassedCacheMode
+from deepeval_ext.live.measuring.cache_mode import CacheMode
 from deepeval_ext.live.measuring.instrument import instrument
 from deepeval_ext.live.measuring.outcomes import CaseProgress
 from deepeval_ext.live.runs import fields, lifecycle
@@ -30,7 +30,8 @@ def _evaluate(call: Call) -> Any:
     )
     _note_settings(batch, call)
     if call["use_cache"]:
-        batch.state(PassedCacheMode).mode = CacheMode(True, call["write_cache"])
+        mode = batch.state(CacheMode)
+        mode.reads, mode.writes = True, call["write_cache"]
     with running(batch):
         return proceed_with_own_metrics(call)
 
@@ -74,7 +75,8 @@ def _note_settings(batch: Batch, call: Call) -> None:
     if isinstance(call["hyperparameters"], dict):
         batch.state(OwnTestRun).hyperparameters = call["hyperparameters"]
     if call.was_passed("cache_config") and (config := call["cache_config"]):
-        batch.state(PassedCacheMode).mode = CacheMode(config.use_cache, config.write_cache)
+        mode = batch.state(CacheMode)
+        mode.reads, mode.writes = bool(config.use_cache), config.write_cache
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Whether the cache is on."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from deepeval_ext.live.context import Batch
 from deepeval_ext.live.runs import lifecycle
@@ -10,16 +9,12 @@ from deepeval_ext.patching import Symbol, is_applied
 SHOULD_USE_CACHE = Symbol("should_use_cache", "utils")
 
 
-class CacheMode(NamedTuple):
-    reads: bool
-    writes: bool
-
-
 @dataclass
-class PassedCacheMode:
-    """What the caller of `evaluate` or `evals_iterator` asked for, if anything."""
+class CacheMode:
+    """On a batch, what its caller asked for."""
 
-    mode: CacheMode | None = None
+    reads: bool | None = None
+    writes: bool = True
 
 
 def cache_mode(batch: Batch | None) -> CacheMode:
@@ -27,6 +22,6 @@ def cache_mode(batch: Batch | None) -> CacheMode:
     plugin = lifecycle.pytest_plugin()
     if not (is_applied("cache") and (plugin or batch) and lifecycle.current_run_calls().store):
         return CacheMode(False, False)
-    reads, writes = (batch and batch.state(PassedCacheMode).mode) or (bool(SHOULD_USE_CACHE.value()), True)
-    reads = reads or bool(plugin and plugin.wants_cache)
-    return CacheMode(reads, reads and writes)
+    asked = batch.state(CacheMode) if batch else CacheMode()
+    reads = bool((SHOULD_USE_CACHE.value() if asked.reads is None else asked.reads) or (plugin and plugin.wants_cache))
+    return CacheMode(reads, reads and asked.writes)

@@ -10,7 +10,7 @@ from deepeval_ext.calls.caller import Caller, RequestStopped
 from deepeval_ext.calls.pricing import KnownJudge
 from deepeval_ext.calls.replay import CaseReplies, Replay
 from deepeval_ext.live import context
-from deepeval_ext.live.context import JudgeScope, LiveCase, Measurement
+from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.live.measuring.cache_mode import cache_mode
 from deepeval_ext.live.measuring.copies import configuration_behind
 from deepeval_ext.live.runs import lifecycle
@@ -23,18 +23,18 @@ _CONTENT = ("input", "actual_output", "expected_output", "context", "retrieval_c
 
 def current_caller() -> Caller | None:
     """None for the app's own requests, and for a task that a measurement started and that has outlived it."""
-    return _caller_in(context.current_scope())
+    return _innermost(context.current_measurement(), context.judge_call.get())
 
 
-def _caller_in(scope: context.Scope) -> Caller | None:
-    if isinstance(scope, JudgeScope):
-        return scope.caller
-    return _caller_of(scope) if isinstance(scope, Measurement) and not scope.is_finished else None
+def _innermost(measurement: Measurement | None, judge_call: Caller | None) -> Caller | None:
+    if not measurement or judge_call is not measurement.outer_judge_call:
+        return judge_call
+    return None if measurement.is_finished else _caller_of(measurement)
 
 
 def _caller_of(measurement: Measurement) -> Caller:
     if measurement.caller is None:
-        outer = _caller_in(measurement.judge_scope or measurement.outer)
+        outer = _innermost(measurement.outer, measurement.outer_judge_call)
         replay = outer.replay if outer else _new_replay(measurement.test_case)
         made = Caller(lifecycle.current_run_calls(), outer, measurement.case, replay)
         measurement.caller = measurement.caller or made  # another of its threads may have been first
@@ -66,12 +66,16 @@ def fresh_calls(case: LiveCase | None = None) -> AbstractContextManager[Caller]:
 @contextmanager
 def _calling(caller: Caller) -> Iterator[Caller]:
     __tracebackhide__ = True
+    outer = context.judge_call.get()
+    context.judge_call.set(caller)
     try:
-        with stopped_requests_as_errors(), context.inside(context.judge_scope(caller)):
+        with stopped_requests_as_errors():
             yield caller
     except BaseException as error:
         caller.end(error)
         raise
+    finally:
+        context.judge_call.set(outer)
     caller.end(None)
 
 

@@ -62,8 +62,8 @@ def _ask_the_given_judge(call: Call) -> Any:
 
 
 def _ask_its_own_judge(attribute: str, call: Call) -> Any:
-    owner = Overlay(call.instance, **{attribute: _for_one_question(getattr(call.instance, attribute))})
-    return call.function.__func__(owner, *call.args, **call.kwargs)
+    judge = _for_one_question(getattr(call.instance, attribute))
+    return call.proceed_on(Overlay(call.instance, **{attribute: judge}))
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from deepeval_ext.live.hooks.batches import running
 from deepeval_ext.live.measuring import judges
 from deepeval_ext.live.measuring.outcomes import CaseProgress
 from deepeval_ext.live.runs import lifecycle, manager
-from deepeval_ext.patches.output._markup import as_markup
+from deepeval_ext.patches.output._results import as_markup
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
 from deepeval_ext.patching.twins import twin_seams
 from deepeval_ext.results.case import CONTESTANTS

@@ -5,12 +5,11 @@ configuration that nobody wrote. Here such an argument gets the value that was f
 """
 
 import copy
-from functools import cache
 from typing import Any
 
 from deepeval_ext.live.measuring.copies import copier_of
 from deepeval_ext.live.measuring.instrument import instrument
-from deepeval_ext.metrics.objects import is_metric, metric_bases
+from deepeval_ext.metrics.objects import is_metric
 from deepeval_ext.patching import Call, Patch, Seam
 
 
@@ -25,33 +24,22 @@ def _copy(metric: Any) -> Any:
 
 
 def _copy_graph(call: Call) -> Any:
-    """A DAG has a by-name copier of its own. It is shown each metric in a box that survives it."""
-    dag = copy.copy(call["original_dag"])
-    dag.root_nodes = _with_children(dag.root_nodes, _boxed, copy.copy, {})
-    duplicate = call.proceed(original_dag=dag)
-    _with_children(duplicate.root_nodes, lambda box: _copy(box.metric), lambda node: node, {})
-    return duplicate
+    dag, copies = copy.copy(call["original_dag"]), dict[int, Any]()
+    dag.root_nodes = [_with_stand_ins(node, copies) for node in dag.root_nodes]
+    return call.proceed(original_dag=dag)
 
 
-def _with_children(nodes: list[Any], change: Any, visit: Any, visited: dict[int, Any]) -> list[Any]:
-    """Each node as `visit` gives it, down through the graph, with `change` applied to the metrics at its leaves."""
-    for node in nodes:
-        if id(node) not in visited and not is_metric(node):
-            visited[id(node)] = new = visit(node)
-            if getattr(node, "children", None):
-                new.children = _with_children(node.children, change, visit, visited)
-            if getattr(node, "child", None):
-                [new.child] = _with_children([node.child], change, visit, visited)
-    return [change(node) if is_metric(node) else visited[id(node)] for node in nodes]
-
-
-def _boxed(metric: Any) -> Any:
-    return _box_class(next(base for base in metric_bases if isinstance(metric, base)))(metric)
-
-
-@cache
-def _box_class(base: type) -> Any:
-    return type("Box", (base,), {"__init__": lambda self, metric: setattr(self, "metric", metric)})
+def _with_stand_ins(node: Any, copies: dict[int, Any]) -> Any:
+    """A DAG copies a metric by calling its class. Calling that of a stand-in gives our copy instead."""
+    if id(node) not in copies and is_metric(node):
+        copies[id(node)] = object.__new__(type("StandIn", (), {"__new__": lambda _: _copy(node)}))
+    elif id(node) not in copies:
+        copies[id(node)] = new = copy.copy(node)
+        if getattr(node, "children", None):
+            new.children = [_with_stand_ins(child, copies) for child in node.children]
+        if getattr(node, "child", None):
+            new.child = _with_stand_ins(node.child, copies)
+    return copies[id(node)]
 
 
 PATCH = Patch(

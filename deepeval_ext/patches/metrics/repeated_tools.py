@@ -7,7 +7,7 @@ from typing import Any
 
 import wrapt
 
-from deepeval_ext.patching import Call, Patch, Seam
+from deepeval_ext.patching import Call, Overlay, Patch, Seam
 
 
 class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
@@ -21,13 +21,7 @@ class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
 
 def _match_each_call(call: Call) -> Any:
-    metric = call.instance
-    called = metric.tools_called
-    metric.tools_called = [_OneCall(call) for call in called]
-    try:
-        return call.proceed()
-    finally:
-        metric.tools_called = called
+    return call.proceed_on(Overlay(call.instance, tools_called=list(map(_OneCall, call.instance.tools_called))))
 
 
 PATCH = Patch(

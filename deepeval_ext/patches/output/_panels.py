@@ -1,35 +1,31 @@
 """DeepEval 4's panels for a large batch: the first failures in full, the others in a line each, and the totals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Group
 from rich.segment import Segment, Segments
 
-from deepeval_ext.patches.output._markup import as_markup
-from deepeval_ext.patches.output._results import NAMES, labelled, masked, shown
+from deepeval_ext.patches.output._results import NAMES, as_markup, labelled, masked, shown
+from deepeval_ext.patching import Call, Overlay
 from deepeval_ext.text import counted, printable
 
 _MOST_CASES_IN_FULL = 50
 _FAILURES_IN_FULL = 10
 
 
-def build(report: Any, stocks_build: Callable[..., Any], truncate: bool, option: Any) -> Any:
-    results = report.test_results
-    wanted = [result for result in results if not report._should_skip_case(result, option)]
+def build(call: Call) -> Any:
+    report, option = call.instance, call["display_option"]
+    wanted = [result for result in report.test_results if not report._should_skip_case(result, option)]
     in_full = wanted
-    if truncate and len(wanted) > _MOST_CASES_IN_FULL:
+    if call["truncate"] and len(wanted) > _MOST_CASES_IN_FULL:
         in_full = [result for result in wanted if result.success is False][:_FAILURES_IN_FULL]
-    try:
-        report.test_results = shown(in_full, as_markup)
-        heading_and_cases = stocks_build().renderables[: 1 + len(in_full)]
-        # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
-        report.test_results = shown(results, as_markup, label=False, printed=NAMES)
-        report._should_skip_case = lambda *_: True
-        totals = stocks_build(display_option=type(option).ALL if wanted else option).renderables[1:]
-    finally:
-        report.test_results = results
-        vars(report).pop("_should_skip_case", None)
+    with_captions = Overlay(report, test_results=shown(in_full, as_markup))
+    heading_and_cases = call.proceed_on(with_captions).renderables[: 1 + len(in_full)]
+    # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
+    bare = shown(report.test_results, as_markup, label=False, printed=NAMES)
+    without_cases = Overlay(report, test_results=bare, _should_skip_case=lambda *_: True)
+    totals = call.proceed_on(without_cases, display_option=type(option).ALL if wanted else option).renderables[1:]
     lines = _the_rest(wanted, in_full) if in_full is not wanted else ()
     return Group(*heading_and_cases, Segments([Segment(f"{line}\n") for line in lines]), *totals)
 

@@ -1,8 +1,12 @@
 """Copies of DeepEval's results that are fit to print: secrets masked, text made safe, and namesakes labelled."""
 
 import copy
+import re
 from collections.abc import Callable, Set
 from typing import Any
+
+from rich.emoji import Emoji
+from rich.markup import escape
 
 from deepeval_ext.live.cleaning import MaskedTexts
 from deepeval_ext.live.context import current_batch
@@ -10,12 +14,28 @@ from deepeval_ext.results.captions import captions
 from deepeval_ext.results.credentials import MASK, Strictness
 from deepeval_ext.results.secrets import Secrets
 from deepeval_ext.results.values import case_to_json
+from deepeval_ext.text import printable
 
 NAMES = frozenset({"name", "label", "metrics_data", "classifications"})
 """The fields that a table of totals shows."""
 _PRINTED = NAMES | {"input", "actual_output", "expected_output", "context", "retrieval_context", "role", "content"}
 _PRINTED |= {"reason", "error", "evaluation_model", "expected_label", "user_id", "comments", "alias"}
 _PRINTED |= {"test_cases", "conversational_test_cases", "turns", "tools_called"}
+_EMOJI_CODE = re.compile(r":(?=([^\s:]+:))")
+
+
+def as_markup(text: str) -> str:
+    """Safe to hand to rich. Text that is safe already is returned as it is."""
+    text = printable(text)
+    if text.count(":") > 1:
+        text = _EMOJI_CODE.sub(_defuse, text)
+    return escape(text) if "[" in text or text.endswith("\\") else text
+
+
+def _defuse(match: re.Match[str]) -> str:
+    # rich turns `:100:` into a picture and has no escape for that; a word joiner, which has no width, stops it.
+    code = f":{match[1]}"
+    return ":" if Emoji.replace(code) == code else ":\u2060"
 
 
 def masked(text: str) -> str:

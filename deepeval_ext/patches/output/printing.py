@@ -15,8 +15,7 @@ from deepeval_ext.live.cases.traces import spans_of
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.hooks.batches import ASSERT_TEST
 from deepeval_ext.patches.output import _panels
-from deepeval_ext.patches.output._markup import as_markup
-from deepeval_ext.patches.output._results import changed, labelled, masked, shown
+from deepeval_ext.patches.output._results import as_markup, changed, labelled, masked, shown
 from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol
 from deepeval_ext.text import printable
 
@@ -28,18 +27,9 @@ def _showing(name: str, parameter: str, convert: Callable[[str], str], since: st
     )
 
 
-def _build_display_elements(call: Call) -> Any:
-    return _panels.build(call.instance, call.proceed, call["truncate"], call["display_option"])
-
-
 def _export_to_markdown(call: Call) -> Any:
-    report = call.instance
-    results = report.test_results
-    report.test_results = shown(results, printable, label=False)
-    try:
-        return call.proceed()
-    finally:
-        report.test_results = results
+    results = shown(call.instance.test_results, printable, label=False)
+    return call.proceed_on(Overlay(call.instance, test_results=results))
 
 
 def _format_metric_description(call: Call) -> Any:
@@ -89,9 +79,7 @@ PATCH = Patch(
     seams=(
         _showing("TestRunManager.display_results_table", "test_run", as_markup),
         _showing("TestRunManager._render_prompts_panels", "prompts", as_markup, since="3.9.7"),
-        Seam(
-            f"{_REPORT}._build_display_elements", _build_display_elements, ("truncate", "display_option"), since="4.3.1"
-        ),
+        Seam(f"{_REPORT}._build_display_elements", _panels.build, ("truncate", "display_option"), since="4.3.1"),
         Seam(f"{_REPORT}.export_to_markdown", _export_to_markdown, since="4.3.1"),
         _showing("print_test_result", "test_result", printable),
         _showing("write_test_result_to_file", "test_result", printable, since="2.9.7"),

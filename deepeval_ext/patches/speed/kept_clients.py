@@ -18,7 +18,7 @@ from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
-from deepeval_ext.live.context import JudgeScope, current_scope
+from deepeval_ext.live.context import judge_call
 from deepeval_ext.live.measuring.own_models import BASES, own_classes
 from deepeval_ext.metrics.objects import clone
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
@@ -42,8 +42,7 @@ _kept: dict[tuple[int, asyncio.AbstractEventLoop | None], list[_KeptClient]] = {
 
 
 def _build_client(call: Call) -> Any:
-    scope = current_scope()
-    if not (isinstance(scope, JudgeScope) and scope.caller.judge):  # the user's code asks, and may close what it gets
+    if not ((caller := judge_call.get()) and caller.judge):  # the user's code asks, and may close what it gets
         return call.proceed()
     loop, settings = running_loop(), _settings(call)
     clients = _kept.setdefault((os.getpid(), loop), [])

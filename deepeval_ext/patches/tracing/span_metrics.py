@@ -11,7 +11,7 @@ from typing import Any
 
 from deepeval_ext.metrics.objects import is_metric
 from deepeval_ext.metrics.record import record_of
-from deepeval_ext.patching import Call, Parameter, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
 _COPY_METRICS = Symbol("copy_metrics", "metrics.utils")
 _STOPS_AT = Symbol("_skip_metrics_for_error", "evaluate", since="3.9.7")
@@ -59,14 +59,8 @@ PATCH = Patch(
     name="span_metrics",
     purpose="The spans of a trace are measured at the same time, and keep their own scores",
     seams=(
-        Seam(
-            "_a_execute_span_test_case",
-            _measure_span,
-            takes=("span", Parameter("current_trace", since="3.9.7")),
-            formerly=("a_execute_span_test_case",),
-            since="2.9.7",
-            essential=True,
-        ),
+        Seam("a_execute_span_test_case", _measure_span, ("span",), since="2.9.7", until="2.9.7", essential=True),
+        Seam("_a_execute_span_test_case", _measure_span, ("span", "current_trace"), since="3.9.7", essential=True),
         Seam("_a_execute_trace_test_case", _measure_trace, takes=("trace",), since="3.9.7"),
     ),
     uses=(_COPY_METRICS, _STOPS_AT),
