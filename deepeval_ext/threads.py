@@ -24,6 +24,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # a child process has none of them
 
 
+class OwnThread(threading.Thread):
+    """One of the layer's, whose event loop is used again."""
+
+
 async def in_thread(function: Callable[..., Result], *args: Any) -> Result:
     """Like `asyncio.to_thread`, whose pool would cap a run's concurrency, and whose hung call would hold up exit."""
     future: Future[Result] = Future()
@@ -40,7 +44,7 @@ async def in_thread(function: Callable[..., Result], *args: Any) -> Result:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
-        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
+        OwnThread(target=_work, args=(inbox,), daemon=True).start()
     inbox.put(partial(contextvars.copy_context().run, run))
     return await asyncio.wrap_future(future)
 

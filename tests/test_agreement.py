@@ -106,7 +106,7 @@ def test_the_corrected_rate_is_withheld_until_the_runs_own_sample_is_labelled(co
     data, out = agreement(run=week("run.json", changed=150))
     assert data["metrics"][0]["corrected_pass_rate"] is None and data["metrics"][0]["labelled"] > 20
     assert "withheld, as this run's own sample" in out and "--review" in out
-    review("run.json", "new.csv", columns=columns)
+    review("run.json", "new.csv")
     data, out = agreement("--labels", "new.csv")
     corrected = data["metrics"][0]["corrected_pass_rate"]
     assert corrected["low"] < 1 / 3 < corrected["high"] < 0.55 and "(rows labels.csv:" in out

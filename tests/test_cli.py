@@ -140,6 +140,12 @@ def test_with_no_baseline_yet_there_is_a_report_and_the_gate_says_how_to_make_on
     assert json.loads(Path("out.json").read_bytes())["verdict"] == "inconclusive"
 
 
+def test_a_damaged_baseline_that_is_named_by_its_identifier_is_not_called_absent():
+    baseline = save(".deepeval-ext/runs/20200101_000000", [], identifier="main")
+    baseline.write_bytes(baseline.read_bytes()[:-1])
+    assert "is cut short" in cli("compare", "main", saved("run.json", 1), status=2).err
+
+
 def test_compare_calls_a_flip_within_the_noise_changed():
     runs = [save(f"{n}.json", [case(f"q{q}", judged(q != n)) for q in range(20)]) for n in (0, 1)]
     out = cli("compare", *runs, "-o", "out.json").out

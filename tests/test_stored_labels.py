@@ -36,6 +36,11 @@ def test_they_match_the_run_that_they_were_made_on(name):
     assert found["metrics"][0]["disagreements"][0]["note"] == "- too curt"
 
 
+def test_they_still_match_when_that_run_has_been_merged():
+    cli("merge", RELEASED / "run.json", "-o", "merged.json")
+    assert agreement("merged.json", RELEASED / "run_labels.csv")["labels"]["unmatched"] == 0
+
+
 def test_a_label_that_two_results_shared_goes_to_the_one_that_the_review_showed():
     page = review_data(RELEASED / "run.json", "--review", 60, "--labels", RELEASED / "run_labels.csv")
     unlabelled = [item for item in page["items"] if item["id"] not in page["labels"]]

@@ -35,9 +35,7 @@ def find_baseline(named: Path, path: Path, run: SavedRun, run_was_named: bool) -
     if not named.is_dir():
         try:
             found, earlier = finder.find_run(named)
-        except RunFileError:
-            if named.exists():
-                raise
+        except finder.NoSuchRunError:
             return None
         if not run_was_named and found.samefile(path):
             raise UsageError(f"{found} is itself the latest run: make a new run, or name the one to compare it with")

@@ -1,5 +1,6 @@
 """A LangChain chat model behind DeepEval's model interface."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
@@ -21,6 +22,8 @@ from deepeval_ext.judge.provider import provider_of
 from deepeval_ext.judge.replies import BadReply, check_finished, text_of
 from deepeval_ext.live.measuring.judges import known_judge_call
 from deepeval_ext.threads import in_thread
+
+_binding = threading.Lock()  # it is slow, and changes the process's warning filters for a moment
 
 
 class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
@@ -134,10 +137,11 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
 
     def _bound(self, schema: type[BaseModel]) -> tuple[Client, str]:
         # A binding holds its chat model, so the id cannot pass to another while the entry lives.
-        bindings, key = self._bindings.setdefault(schema, {}), (id(self.model), self.method)
-        if key not in bindings:
-            bindings[key] = bind(self.model, self.provider, schema, self.method)
-        return bindings[key]
+        with _binding:
+            bindings, key = self._bindings.setdefault(schema, {}), (id(self.model), self.method)
+            if key not in bindings:
+                bindings[key] = bind(self.model, self.provider, schema, self.method)
+            return bindings[key]
 
     @cached_property
     def _bindings(self) -> WeakKeyDictionary[type, dict[object, tuple[Client, str]]]:

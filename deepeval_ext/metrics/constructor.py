@@ -75,8 +75,8 @@ class Arguments:
         """For an argument that is left out of `_values`, the attribute that holds it, and its `identity`."""
         self._kept_originals: dict[int, Any] = {}
         """By the ID of a part of a snapshot, the caller's container that the metric holds."""
-        self._fingerprints: dict[str, list[Any]] = {}
-        """Of the arguments that the metric did not keep."""
+        self._fingerprints = {name: fingerprint(value) for name, value in mutable.items()}
+        """Of the arguments that the metric did not keep, from before its constructor ran."""
 
     def note_those_kept(self, metric: Any) -> None:
         """What the metric holds on to is the caller's very object in every copy, whatever has become of it."""
@@ -92,8 +92,8 @@ class Arguments:
                 # Held here, an object that refers back to the metric would keep it alive.
                 self._kept_in[name], self._values[name] = (holders[id(value)], identity(value)), None
                 self.snapshots.pop(name, None)
-            elif not (is_immutable(value) or id(value) in holders or id(value) in held):
-                self._fingerprints[name] = fingerprint(value)
+            if id(value) in holders or id(value) in held:
+                self._fingerprints.pop(name, None)
         self._clones.clear()
 
     def values(self, among: dict[str, Any]) -> dict[str, Any]:

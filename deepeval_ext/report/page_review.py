@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from deepeval_ext.analysis.labels.label_file import DESCRIBING_COLUMNS
-from deepeval_ext.analysis.labels.sampling import JudgedResult, Population, Sampler
+from deepeval_ext.analysis.labels.sampling import JudgedResult, Population, draw_sample
 from deepeval_ext.report import spreadsheet
 from deepeval_ext.report.page_overview import Report, heading
 from deepeval_ext.report.page_rows import step_fields, text_fields
@@ -21,7 +21,7 @@ _JUDGED |= {"tools_called", "expected_tools", "scenario", "expected_outcome", "u
 
 def review(report: Report, population: Population, size: int, run_path: Path) -> Data:
     """The population's labels are those given earlier, which the page shows and adds to."""
-    sample = {key: Sampler(results).draw(size) for key, results in population.by_metric.items()}
+    sample = {key: draw_sample(results, size) for key, results in population.by_metric.items()}
     # The metrics that name a judge come first, as they are the ones most in need of a check.
     keys = sorted(sample, key=lambda key: not any(each.result.evaluation_model for each in sample[key]))
     return {

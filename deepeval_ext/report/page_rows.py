@@ -61,13 +61,13 @@ def positions(runs: CasesByRun) -> dict[int, int]:
     return {id(repeat): position for position, repeat in enumerate(repeats)}
 
 
-def _row(case: SavedCase, number: int, changes: dict[int, Data]) -> Data:
+def _row(case: SavedCase, number: int, changes: dict[object, Data]) -> Data:
     captioned = case.captioned_results()
     results = {
         id(result): _result(result, caption, metric_key(case, step, result)) for caption, step, result in captioned
     }
-    for key in changes.keys() & results.keys() if changes else ():
-        results[key] |= changes[key]
+    for _, _, result in captioned if changes else ():
+        results[id(result)] |= changes.get(_key(result), {})
     if any(result.extra and caption != result.name for caption, _, result in captioned):
         _add_hints(captioned, results)
     data = text_fields(case)
@@ -124,12 +124,14 @@ def step_fields(span: Span, depth: int = 0) -> Data:
     return _fields(span) | {"input": span.input, "output": span.output, "depth": depth, "results": []}
 
 
-def _changes(pair: CasePair, comparison: Comparison) -> dict[int, Data]:
-    """What the baseline adds to each result, by its `id`."""
+def _changes(pair: CasePair, comparison: Comparison) -> dict[object, Data]:
+    """What the baseline adds to each result."""
     flips = {new: comparison.flip(old, new) for old, new in pair.flipped}
-    return {
-        id(result): {"was": old.score, "change": flips.get(new)} for old, new in pair.results for result in new.results
-    }
+    return {_key(r): {"was": old.score, "change": flips.get(new)} for old, new in pair.results for r in new.results}
+
+
+def _key(result: MetricResult) -> object:
+    return result.name if type(result) is DerivedResult else id(result)  # a derived one is made anew each time
 
 
 def _in_the_baseline(pair: CasePair, repeat: int) -> Data:

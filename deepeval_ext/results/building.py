@@ -25,8 +25,8 @@ def build_run(
     run = SavedRun.model_validate(
         {
             "schemaVersion": SCHEMA_VERSION,
-            **fields,
             "resultIdVersion": 2,
+            **fields,
             "testCases": [case for case in cases if case.turns is None],
             "conversationalTestCases": [case for case in cases if case.turns is not None],
             **({"supersededTestCases": list(superseded)} if superseded else {}),

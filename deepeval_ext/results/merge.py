@@ -170,6 +170,7 @@ def _joined(shards: list[_Shard], given: list[SavedRun]) -> SavedRun:
     own_fields = _NOT_CARRIED_OVER | {"schema_version", "hyperparameters", "run_duration", "cost_outside_cases"}
     fields = {
         "run": _info(kept, given),
+        "resultIdVersion": min(run.result_id_version for run in given),  # so that a shard's labels still match
         "runDuration": sum(shard.run.run_duration or 0 for shard in kept),
         **_agreed([shard.run.as_written(own_fields) for shard in kept]),
         **({"hyperparameters": shared} if shared else {}),
@@ -197,8 +198,8 @@ def _info(shards: list[_Shard], given: list[SavedRun]) -> dict[str, Any]:
     started = min((info.started_at for info in infos if info.started_at), default=None)
     finished = max((run.info.finished_at for run in given if run.info.finished_at), default=None)
     known = {
-        "startedAt": started and started.isoformat(),
-        "finishedAt": finished and finished.isoformat(),
+        "startedAt": started,
+        "finishedAt": finished,
         "git": checkouts and _agreed(checkouts) | {"dirty": any(git.get("dirty") for git in checkouts)},
         "selection": _joined_selection([info.selection for info in infos]),
         "listsAllCases": lacking and all(info.lists_all_cases for info in lacking),
@@ -208,9 +209,7 @@ def _info(shards: list[_Shard], given: list[SavedRun]) -> dict[str, Any]:
         "status": "interrupted" if lacking else "complete",
         **{key: value for key, value in known.items() if value},
         "versions": _agreed([info.versions or {} for info in infos]),
-        "mergedFrom": [
-            {"run": run.info.as_written() | _times(run), **run.as_written(_NOT_CARRIED_OVER)} for run in given
-        ],
+        "mergedFrom": [{"run": run.info.as_written(), **run.as_written(_NOT_CARRIED_OVER)} for run in given],
     }
 
 
@@ -226,10 +225,6 @@ def _joined_selection(selections: list[Selection | None]) -> Selection | None:
 
 def _recency(path: Path, run: SavedRun) -> tuple[datetime, bool]:
     return run.info.finished_at or run.info.started_at or time_saved(path), bool(run.info.merged_from)
-
-
-def _times(run: SavedRun) -> dict[str, Any]:
-    return run.info.model_dump(mode="json", by_alias=True, exclude_unset=True, include={"started_at", "finished_at"})
 
 
 def _agreed(tables: Iterable[dict[str, Any]], in_all: bool = False) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from deepeval_ext.results.run import SCHEMA_VERSION, SavedRun
 MAX_BYTES = 4 * 10**9
 MAX_DEPTH = 200
 STAMPED_NAME = re.compile(r"(?:test_run_)?(\d{8}_\d{6})(?:_\d+)?(?:\.json)?")
-_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit"
 
 
 class RunFileError(UsageError):
@@ -65,34 +64,22 @@ def _parse(path: Path) -> Any:
         content = path.read_bytes()
     except OSError as error:
         raise RunFileError(f"{path} cannot be read: {error.strerror}") from None
-    with suppress(ValueError):  # faster, and refuses what is too deep, but takes only strict JSON in UTF-8
+    try:
         return from_json(content, allow_inf_nan=False, cache_strings="keys")
+    except ValueError as error:  # it is faster, and refuses what is too deep, but takes only strict JSON in UTF-8
+        if str(error).startswith("EOF"):
+            raise RunFileError(f"{path} is cut short: {error}" if content.strip() else f"{path} is empty") from None
     try:
         # NaN and Infinity become strings, as in the layer's own files, so that whatever is read can be written.
-        document = json.loads(content, parse_constant=str)
+        if not _too_deep(document := json.loads(content, parse_constant=str)):
+            return document
     except RecursionError:
-        raise RunFileError(f"{path} {_TOO_DEEP}") from None
-    except json.JSONDecodeError as error:
-        raise RunFileError(f"{path} {_describe(error)}") from None
+        pass
     except UnicodeDecodeError as error:
-        cause = "is cut short" if error.end == len(error.object) else "is not UTF-8 or UTF-16 text"
-        raise RunFileError(f"{path} {cause} (byte {error.start:,})") from None
+        raise RunFileError(f"{path} is not UTF-8 or UTF-16 text (byte {error.start:,})") from None
     except ValueError as error:
         raise RunFileError(f"{path} is not valid JSON: {error}") from None
-    if _too_deep(document):
-        raise RunFileError(f"{path} {_TOO_DEEP}")
-    return document
-
-
-def _describe(error: json.JSONDecodeError) -> str:
-    text = error.doc.strip()
-    if not text:
-        return "is empty"
-    where = f"line {error.lineno}, column {error.colno}"
-    ends_mid_value = re.fullmatch(r"[\w.+\\-]*\s*", error.doc[error.pos :]) or error.msg.startswith("Unterminated")
-    if text[0] in "{[" and ends_mid_value and error.msg != "Extra data":
-        return f"is cut short: its JSON breaks off at {where}"
-    return f"is not valid JSON: {error.msg.removesuffix(' at')} at {where}"
+    raise RunFileError(f"{path} is nested more than {MAX_DEPTH} levels deep, which is the limit")
 
 
 def _too_deep(document: Any) -> bool:

@@ -31,13 +31,13 @@ def write_run(run: SavedRun, path: Path) -> None:
 
 def write_new_run(run: SavedRun, path: Path) -> Path:
     """Write `run` at `path` or, if that is taken, under the same name with a number."""
-    numbered = (path.with_stem(f"{path.stem}_{number}") for number in itertools.count(2))
+    stem, numbers = path.stem, itertools.count(2)
     with _draft(run, path.parent) as draft:
         while True:
             try:
                 path.touch(exist_ok=False)
             except FileExistsError:
-                path = next(numbered)
+                path = path.with_stem(f"{stem}_{next(numbers)}")
             else:
                 os.replace(draft, path)
                 return path

@@ -19,7 +19,6 @@ under pytest its `attempt` and `pytest`. `isWholeRun` says that the run holds no
 A journal without `selection`, `handed` or `crash` still opens.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timezone
@@ -33,7 +32,6 @@ from deepeval_ext.storage.journal import events
 _PRECEDENCE = {"rerun": 3, "failed": 2, "error": 1}
 """An attempt's outcome is the highest of those of its phases and subtests, or else the last."""
 _FAILURE = ("outcome", "error", "location")
-_ASSERTION = re.compile(r"AssertionError\b|assert\b|Failed\b")
 
 
 class _JournalledCase(NamedTuple):
@@ -128,18 +126,12 @@ class Assembly:
 
     def _failed_tests(self, cases: list[SavedCase]) -> list[FailedTest]:
         """Every crash, and every other failure of a test that has no failed or errored case to explain it."""
-        explained, errored = tests_with_failures(cases), tests_with_failures(c for c in cases if c.is_error)
-
-        def is_crash(event: dict[str, Any]) -> bool:
-            if "crash" in event:
-                return bool(event["crash"])
-            # Without that key, an errored case may be what raised, but a failed one can only fail an assertion.
-            return event["outcome"] == "error" or not (event["test"] in errored or _ASSERTION.match(event["error"]))
-
+        explained = tests_with_failures(cases)
         return [
             FailedTest.model_validate({"nodeId": event["test"]} | {key: event[key] for key in _FAILURE if key in event})
             for event in sorted(self._failures, key=lambda event: event["position"])
-            if self._outcomes.get(event["attempt"]) != "rerun" and (event["test"] not in explained or is_crash(event))
+            if self._outcomes.get(event["attempt"]) != "rerun"
+            and (event["test"] not in explained or _is_a_crash(event))
         ]
 
     def _replaced_attempts(self, entries: list[_JournalledCase]) -> set[str]:
@@ -166,6 +158,10 @@ class Assembly:
                 for order, case in enumerate(cases):
                     case.order = order
         return [entry.case for entry in entries]
+
+
+def _is_a_crash(failure: dict[str, Any]) -> bool:
+    return bool(failure.get("crash", failure["outcome"] == "error"))
 
 
 def _unstarted_case(fields: dict[str, Any], index: int, event: dict[str, Any]) -> SavedCase:

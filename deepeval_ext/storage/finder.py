@@ -20,12 +20,16 @@ _SNAPSHOTS = (".deepeval/.latest_run_full.json", ".deepeval/.latest_test_run.jso
 _SAME_RUN_SECONDS = 60
 
 
+class NoSuchRunError(RunFileError):
+    """Neither a file nor a saved run has the name that was given."""
+
+
 def find_run(named: Path | None) -> tuple[Path, SavedRun]:
     """The run in a file, the latest in a folder, the latest with that identifier, or the latest of all."""
     if named and not named.exists():
         if identified := next(_with_identifier(str(named)), None):
             return identified
-        raise RunFileError(f"{named} cannot be read: no file or saved run has that name. See `deepeval-ext runs`")
+        raise NoSuchRunError(f"{named} cannot be read: no file or saved run has that name. See `deepeval-ext runs`")
     if named and not named.is_dir():
         return named, load_run(named)
     latest = next(load_runs(reversed(run_files(named))), None)

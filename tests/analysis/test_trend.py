@@ -66,3 +66,10 @@ def test_what_only_came_or_went_with_its_cases_or_with_the_layer_is_no_edit():
     assert changes([a], [a, b]) == [("cases", ["1"], ["2"])]
     assert changes([a, b, case("c", judged(1, "Other"))], [a], {"selection": {"options": ["-k a"]}}) == []
     assert points(run([case("a", judged(1))]), run([a], {}))[1].changes == []
+
+
+def test_a_judge_that_changed_in_the_first_of_two_variants_is_a_change():
+    def suite(*judges):
+        return [case("q", judged(1) | {"evaluationModel": j}, hyperparameters={"app": n}) for n, j in enumerate(judges)]
+
+    assert changes(suite("a", "b"), suite("c", "b")) == [("judge", "Tone", ["a"], ["c"])]

@@ -103,6 +103,24 @@ def test_each_change_in_place_misses(run_async):
     assert [misses(edit) for edit in (lambda: None, *edits, lambda: None)] == [1, 1, 1, 1, 1, 0]
 
 
+def test_a_list_that_is_filled_after_it_was_passed_misses_wherever_the_metric_holds_it():
+    class AnyOf(Check):
+        cache_key = "v1"
+
+        def __init__(self, words):
+            self.table = {"words": words}
+
+        def holds(self, test_case):
+            return test_case.actual_output in self.table["words"]
+
+    def score_with(word):
+        metric = AnyOf(words := [])
+        words.append(word)
+        return cached(answers("tea"), [metric])[0].score
+
+    assert [score_with("tea"), score_with("milk")] == [1, 0]
+
+
 def test_arguments_that_params_show_alike_do_not_share_a_result():
     first, second = (cached(answers("x7Kq2Lm9Zv4B"), [Keyed(code)])[0] for code in ("x7Kq2Lm9Zv4B", "p3Wn8Hd1Tr6C"))
     assert (first.extra["params"], first.score, second.score) == (second.extra["params"], 1, 0)

@@ -230,6 +230,11 @@ def with_reused_config():
     return edited(metric, threshold=0.9)
 
 
+class TakesFromAnObject(Word):
+    def __init__(self, config):
+        self.word = config.options.pop("word", "")
+
+
 def reset_and_measured_again():
     metric = Accumulates()
     for _ in range(2):
@@ -261,6 +266,7 @@ SHAPES = {
     "compiled, edited": lambda: edited(Compiles("milk"), pattern=re.compile("tea")),
     "alias, edited": lambda: edited(Aliased("milk"), source="tea"),
     "consumed argument": lambda: Consumes({"word": "tea"}),
+    "consumed object": lambda: TakesFromAnObject(SimpleNamespace(options={"word": "tea"})),
     "closure": lambda: Closure("tea"),
     "holds metrics": lambda: AllOf([Says("tea"), Says("")]),
     "holds metrics in a list's subclass": lambda: AllOf(type("Parts", (list,), {})([Says("tea")])),
@@ -418,6 +424,21 @@ def test_a_model_named_by_a_string_is_loaded_once():
 
     assert scores(answers("a", "b", "c"), [Embeds("large")]) == [1, 1, 1]
     assert loads == ["large"]
+
+
+def test_what_an_inner_metric_has_loaded_while_measuring_is_not_loaded_again():
+    loads = []
+
+    class Lazy(Check):
+        def __init__(self):
+            self._model = None
+
+        def holds(self, test_case):
+            self._model = self._model or loads.append(1) or object()
+            return True
+
+    (inner := Lazy()).measure(*answers("warm-up"))
+    assert (scores(answers("a", "b"), [AllOf([inner])]), loads) == ([1, 1], [1])
 
 
 class Offline(DeepEvalBaseLLM):

@@ -1,5 +1,6 @@
 """Over generated metrics: wherever stock's copy scores as the original does, ours does too, with no more loads."""
 
+import inspect
 import itertools
 import random
 import re
@@ -9,12 +10,9 @@ from types import SimpleNamespace
 import pytest
 from deepeval.metrics import utils
 from harness import Check, answers
-from switches import without
 
 WORDS = ["tea", "milk", "juice", "water", "coffee"]
 CASES = answers(*WORDS, "tea", "TEA", "teas")
-with without("all"):
-    stocks_copy_metrics = utils.copy_metrics
 
 
 def load(loads, words):
@@ -93,6 +91,11 @@ def on_copies(copy_metrics, shape):
     return [copy_metrics([metric])[0].measure(case) for case in CASES], len(loads)
 
 
+def loads_in_each_copy(shape):
+    """Stock shares an inner metric between the cases, and so its first load. patches.md states the difference."""
+    return shape["is_inner"] and shape["loads"] == "lazily" and shape["history"] != "measured"
+
+
 @pytest.mark.parametrize("conversion", CONVERSIONS)
 def test_a_copy_scores_as_the_original_and_loads_no_more_than_stocks(conversion):
     for shape in shapes(conversion):
@@ -102,6 +105,7 @@ def test_a_copy_scores_as_the_original_and_loads_no_more_than_stocks(conversion)
         is_drawn_anew = conversion == "sampled" and shape["attribute"] == "renamed"  # as it is on stock
         assert scores == right or is_drawn_anew, shape
         with suppress(TypeError):  # stock cannot copy it at all
-            stocks_scores, stocks_loads = on_copies(stocks_copy_metrics, shape)
+            stocks_scores, stocks_loads = on_copies(inspect.unwrap(utils.copy_metrics), shape)
             if stocks_scores == right:
-                assert scores == right and loads <= stocks_loads + (conversion in NOT_IDEMPOTENT), shape
+                assert scores == right, shape
+                assert loads <= stocks_loads + (conversion in NOT_IDEMPOTENT) or loads_in_each_copy(shape), shape

@@ -1,8 +1,11 @@
 """DeepEval's own model classes keep their clients, for as long as that is right."""
 
 import asyncio
+import gc
 import os
 import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
@@ -75,6 +78,19 @@ def test_equal_models_share_a_client_which_is_closed_with_its_loop(server):
 
     [kept] = run(ask_three_models())
     assert (server.connections, kept.client.is_closed()) == (1, True)
+
+
+def test_a_loop_that_its_thread_leaves_open_is_not_held(server):
+    model, loops = build("openai", server), weakref.WeakSet()
+
+    def ask():
+        loops.add(loop := asyncio.new_event_loop())
+        loop.run_until_complete(model.a_generate("Judge."))
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ask).result()
+    gc.collect()
+    assert (len(server.requests), len(loops)) == (1, 0)
 
 
 def test_an_edit_the_environment_and_a_mock_each_take_effect(server, monkeypatch):

@@ -121,3 +121,11 @@ def test_quick_steps_of_different_kinds_keep_their_order():
     spans = [span for span, _ in load_run().cases[0].trace.tree() if span.name.startswith("step")]
     assert [span.name for span in spans] == [f"step {number}" for number in range(len(kinds))]
     assert len({span.start_time for span in spans}) == len(kinds)
+
+
+def test_a_step_that_crashed_is_not_billed_for_the_case_before(saved):
+    step = traced(brew, Paid("tea"))
+    for golden in goldens("tea", "crash", run_async=False):
+        with suppress(OSError):
+            step(golden.input)
+    assert saved()[0]["evaluationCost"] == 0.25

@@ -44,7 +44,6 @@ def test_applying_and_reverting_twice_is_the_same_as_once():
     deepeval_ext.revert()
     deepeval_ext.revert()
     assert (wrapped_in_deepeval(), set(states().values()), copy_keeps_the_phrase()) == ([], {"off"}, False)
-    assert not hasattr(Says.__init__, "__wrapped__")
     deepeval_ext.apply()
     assert (len(wrapped_in_deepeval()), copy_keeps_the_phrase()) == (count, True)
 

@@ -340,3 +340,12 @@ def test_stock_files_of_every_age_and_an_empty_run_open(report):
     page = report(save("empty.json", []))
     expect(page.locator("#list")).to_have_text("The run has no cases.")
     expect(page.locator("#run")).not_to_contain_text("Finished")
+
+
+def test_a_classifier_that_regressed_is_found_among_the_regressions(report):
+    def classified(name, label):
+        found = {"name": "Intent", "label": label, "expectedLabel": "refund", "success": label == "refund"}
+        return save(name, [case("q", result(1), classifications=[found]), case("other", result(1))])
+
+    before, after = classified("before.json", "refund"), classified("after.json", "cancel")
+    assert titles(report(after, "--baseline", before, state="change=regressed&metric=Intent")) == ["q"]

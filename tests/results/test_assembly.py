@@ -30,7 +30,7 @@ def failure(error, outcome="failed", **more):
     [
         (FAILED, [failure("AssertionError: Metrics: Tone failed.")], None),
         (FAILED, [failure("assert False")], None),
-        (FAILED, [failure("KeyError: 'id'")], "KeyError: 'id'"),
+        (FAILED, [failure("KeyError: 'id'", crash=True)], "KeyError: 'id'"),
         (FAILED, [failure("AssertionError: Metrics: Tone failed."), failure("assert 0", "error")], "assert 0"),
         (ERRORED, [failure("RuntimeError: 503")], None),
         (ERRORED, [failure("RuntimeError: 503"), failure("OSError: busy", "error")], "OSError: busy"),

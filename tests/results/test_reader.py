@@ -9,6 +9,7 @@ from run_builders import AWKWARD, FIXTURES, SHOP_AFTER, case, crashed, document,
 
 from deepeval_ext import load_run
 from deepeval_ext.results.reader import MAX_BYTES, MAX_DEPTH, RunFileError
+from deepeval_ext.results.writer import write_new_run
 
 STOCK = FIXTURES / "stock"
 RELEASES = ["2.0.9", "2.9.7", "3.9.7", "3.9.9", "4.3.1"]
@@ -168,7 +169,7 @@ def test_a_metric_may_use_the_layers_keys_for_anything():
         (b"", "is empty"),
         (b" \r\n", "is empty"),
         (b"name,score\n", "is not valid JSON"),
-        (b'{"testCases": []}\n{"testCases": []}', "is not valid JSON: Extra data at line 2"),
+        (b'{"testCases": []}\n{"testCases": []}', "is not valid JSON: Extra data: line 2"),
         (b'{"testCases": [],\n<<<<<<< HEAD\n}', "is not valid JSON"),
         ('{"testCases": [{"input": "返金"}]}'.encode("cp932"), "is not UTF-8 or UTF-16"),
         (b"[1]", "holds no run"),
@@ -204,3 +205,8 @@ def test_a_file_past_the_size_limit_is_not_read():
     with pytest.raises(RunFileError, match=r"huge\.json has 4,000,000,001 bytes"):
         load_run("huge.json")
     Path("huge.json").unlink()
+
+
+def test_runs_that_want_one_name_are_numbered():
+    names = [write_new_run(load_run(save("a.json", [])), Path("run.json")).name for _ in range(3)]
+    assert names == ["run.json", "run_2.json", "run_3.json"]

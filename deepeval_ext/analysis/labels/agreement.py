@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from deepeval_ext.analysis.labels.correction import CorrectedRate, Stratum, corrected_pass_rate
 from deepeval_ext.analysis.labels.label_file import Label
-from deepeval_ext.analysis.labels.sampling import JudgedResult, Population, Sampler
+from deepeval_ext.analysis.labels.sampling import JudgedResult, Population, draw_sample
 from deepeval_ext.analysis.labels.threshold import BestThreshold, best_threshold
 from deepeval_ext.results.identity import MetricKey
 
@@ -110,7 +110,6 @@ def _sample_to_go_by(
     reviewed = {size for each in answered if (size := labels[each.id].sample_size)}
     if len(answered) in (0, len(results)) or not (reviewed or mixed):
         return answered
-    # Labels that do not name their sample are taken for this run's if it has most of them.
-    sizes = reviewed or range(max(2, len(answered) // 2 + 1), max(2, len(answered)) + 1)
-    sampler = Sampler(results)
-    return sampler.draw(sampler.largest_size_within({each.id for each in answered}, sizes) or max(sizes))
+    ids, sizes = {each.id for each in answered}, sorted(reviewed or [max(2, len(answered))], reverse=True)
+    samples = [draw_sample(results, size) for size in sizes]
+    return next((sample for sample in samples if ids.issuperset(each.id for each in sample)), samples[0])

@@ -1,8 +1,7 @@
 """The results that a person can label, and the sample of them to review."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from hashlib import sha256
-from itertools import takewhile
 from typing import NamedTuple
 
 from deepeval_ext.analysis.labels.label_file import Label, one_for_each_result
@@ -55,28 +54,13 @@ class Population:
         return [label._replace(id=current.get(label.id, label.id)) for label in labels]
 
 
-class Sampler:
-    """Draws half passes and half failures. Where one verdict has too few, the other makes up the number.
+def draw_sample(results: list[JudgedResult], size: int) -> list[JudgedResult]:
+    """Half passes and half failures. Where one verdict has too few, the other makes up the number.
 
     Each verdict's results are taken in a random order that every run shares, so a larger sample holds a smaller one.
     That is not the order of their IDs, or the rarer verdict could be told by its higher IDs.
     """
-
-    def __init__(self, results: list[JudgedResult]) -> None:
-        shuffled = sorted(results, key=lambda each: sha256(each.id.encode()).digest())
-        self._passes = [each for each in shuffled if each.passed]
-        self._failures = [each for each in shuffled if not each.passed]
-
-    def draw(self, size: int) -> list[JudgedResult]:
-        passes, failures = self._shares(size)
-        return sorted(self._passes[:passes] + self._failures[:failures], key=lambda each: each.id)
-
-    def largest_size_within(self, ids: Container[str], sizes: Iterable[int]) -> int | None:
-        """Of the sizes whose samples hold nothing but these results."""
-        passes, failures = (len([*takewhile(lambda r: r.id in ids, of)]) for of in (self._passes, self._failures))
-        shares = {size: self._shares(size) for size in sizes}
-        return max((size for size, (p, f) in shares.items() if p <= passes and f <= failures), default=None)
-
-    def _shares(self, size: int) -> tuple[int, int]:
-        failures = min(len(self._failures), max(size // 2, size - len(self._passes)))
-        return min(len(self._passes), size - failures), failures
+    shuffled = sorted(results, key=lambda each: sha256(each.id.encode()).digest())
+    passes = [each for each in shuffled if each.passed]
+    failures = [each for each in shuffled if not each.passed][: max(size // 2, size - len(passes))]
+    return sorted(passes[: size - len(failures)] + failures, key=lambda each: each.id)

@@ -20,9 +20,13 @@ from deepeval_ext.results.questions import question_of
 from deepeval_ext.results.run import CASE_LISTS, SavedRun
 from deepeval_ext.results.saved_object import as_text
 
+Kind = Literal["hyperparameter", "judge", "threshold", "param", "added", "removed", "commit", "cases"]
+_Settings = dict[tuple[Kind, str], set[str | None]]
+"""The values that a metric's judge, its threshold and each of its params take, under the name of such a change."""
+
 
 class Change(NamedTuple):
-    kind: Literal["hyperparameter", "judge", "threshold", "param", "added", "removed", "commit", "cases"]
+    kind: Kind
     name: str = ""
     before: list[str | None] | None = None
     after: list[str | None] | None = None
@@ -39,8 +43,8 @@ class TrendPoint:
     cost: float | None
     cases: int
     hyperparameters: ValuesByName
-    questions: dict[str, dict[str, set[str | None]]]
-    """By each metric's title, the values that each of its params takes."""
+    metrics: dict[str, _Settings]
+    """By their titles."""
     variants: list[tuple[NamedValues, Totals, list[MetricSummary]]]
     is_subset: bool = False
     changes: list[Change] = field(default_factory=list)
@@ -54,12 +58,16 @@ class TrendPoint:
 def point_of(file: str, run: SavedRun) -> TrendPoint:
     cases = group_repeats(run)
     groups = split_into_groups({"": cases}, None)
-    questions: dict[str, dict[str, set[str | None]]] = {}
+    metrics: dict[str, _Settings] = {}
     for case in run.cases:
         for step, result in case.results():
-            params = questions.setdefault(metric_key(case, step, result).title, defaultdict(set))
+            settings = metrics.setdefault(title := metric_key(case, step, result).title, defaultdict(set))
+            if result.evaluation_model:
+                settings["judge", title].add(result.evaluation_model)
+            if result.threshold is not None:
+                settings["threshold", title].add(f"{result.threshold:g}")
             for name, value in question_of(result).items():
-                params[name].add(as_text(value))
+                settings["param", f"{title} · {name}"].add(as_text(value))
     return TrendPoint(
         name=run.identifier or file,
         run=SavedRun.model_construct(**{name: value for name, value in run if name not in CASE_LISTS}),
@@ -67,7 +75,7 @@ def point_of(file: str, run: SavedRun) -> TrendPoint:
         cost=run.cost,
         cases=len(cases),
         hyperparameters=hyperparameters_of(run),
-        questions=questions,
+        metrics=metrics,
         variants=[(group.hyperparameters, totals_of_cases(group.cases), summarise(group.cases)) for group in groups],
     )
 
@@ -87,9 +95,9 @@ def _changes(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
     if after.cases:  # a run that crashed before its first case may not have noted any
         for name, values in differences(before.hyperparameters, after.hyperparameters).items():
             yield Change("hyperparameter", name, *values)
-    yield from (Change("added", title) for title in after.questions if title not in before.questions)
+    yield from (Change("added", title) for title in after.metrics if title not in before.metrics)
     if after.is_whole:
-        yield from (Change("removed", title) for title in before.questions if title not in after.questions)
+        yield from (Change("removed", title) for title in before.metrics if title not in after.metrics)
     yield from _edits(before, after)
     old, new = (point.run.info.git for point in (before, after))
     if old and new and old.commit != new.commit:
@@ -99,19 +107,15 @@ def _changes(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
 
 
 def _edits(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
-    old, new = ({m.key.title: m for _, _, metrics in point.variants for m in metrics} for point in (before, after))
     # Stock, and each release, records other parts of a question.
     is_recorded_alike = len({(point.run.is_stock, point.run.result_id_version) for point in (before, after)}) == 1
-    for title in filter(old.__contains__, new):
-        was, now = old[title], new[title]
-        if was.judges and now.judges and was.judges != now.judges:
-            yield Change("judge", title, [*was.judges], [*now.judges])
-        if was.thresholds and now.thresholds and was.thresholds != now.thresholds:
-            yield Change("threshold", title, [f"{t:g}" for t in was.thresholds], [f"{t:g}" for t in now.thresholds])
-        asked, asks = before.questions[title], after.questions[title]
-        for param in sorted(asked.keys() | asks.keys() if is_recorded_alike else asked.keys() & asks.keys()):
-            had, has = asked.get(param, {None}), asks.get(param, {None})
+    for title in filter(before.metrics.__contains__, after.metrics):
+        was, now = before.metrics[title], after.metrics[title]
+        for kind, name in was | now:
+            had, has = was.get((kind, name), {None}), now.get((kind, name), {None})
+            if None in had | has and not (kind == "param" and is_recorded_alike):
+                continue
             gone, came = had - has, has - had
-            # A param may differ from case to case, so a value that only came or went may have done so with its case.
+            # A setting may differ from case to case, so a value that only came or went may have done so with its case.
             if (gone and came) or ((gone or came) and before.cases == after.cases):
-                yield Change("param", f"{title} · {param}", sorted(gone or had, key=str), sorted(came or has, key=str))
+                yield Change(kind, name, sorted(gone or had, key=str), sorted(came or has, key=str))

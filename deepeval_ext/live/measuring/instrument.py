@@ -1,17 +1,15 @@
 """Wrapping `__init__`, `measure` and `a_measure` of metric classes as each is first used.
 
 These wrappers are plain functions, not wrapt's: they sit on users' classes, whose bound methods must still
-deep-copy, and which cloudpickle may pickle by value.
+deep-copy, and which cloudpickle may pickle by value. After `revert()` they stay, and pass every call on.
 """
 
 import functools
 import inspect
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import FunctionType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from deepeval_ext.live.measuring import measurement
 from deepeval_ext.metrics.constructor import Arguments
@@ -28,8 +26,6 @@ BASES = (
 )
 METHODS = (Symbol("BaseMetric.measure", "metrics"), Symbol("BaseMetric.a_measure", "metrics"))
 _MARK = "_deepeval_ext_wraps"
-_lock = threading.RLock()
-_wrapped: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
 _watched: set[type] = set()
 _under_construction: set[int] = set()
 
@@ -39,33 +35,17 @@ def instrument(cls: type) -> None:
         function = getattr(cls, name, None)
         if not isinstance(function, FunctionType) or _is_ours(function) or hasattr(function, "mock"):
             continue  # an autospecced mock is a function too, and counts its calls on itself
-        _put_wrapper(next(base for base in cls.__mro__ if name in vars(base)), name, function)
-
-
-def _put_wrapper(owner: type, name: str, function: Callable[..., Any]) -> None:
-    with _lock:
-        member = vars(owner)[name]
-        if not isinstance(member, staticmethod) and not _is_ours(member):  # another thread may have been first
-            setattr(owner, name, _wrap(name, function, member))
-            _wrapped.setdefault(owner, set()).add(name)
-
-
-def _remove_all() -> None:
-    """A wrapper that someone has since covered stays, and does nothing while no class counts as a metric."""
-    with _lock:
-        for owner, names in list(_wrapped.items()):
-            for name in names:
-                if _is_ours(function := vars(owner).get(name)):
-                    setattr(owner, name, getattr(function, _MARK)[0])
-        _wrapped.clear()
+        owner = next(base for base in cls.__mro__ if name in vars(base))
+        if not isinstance(vars(owner)[name], staticmethod):
+            setattr(owner, name, _wrap(name, function))
 
 
 def _is_ours(function: Any) -> bool:
     # `functools.wraps` copies the mark to any wrapper above ours, so it also says whom it belongs to.
-    return getattr(function, _MARK, (None, None))[1] == id(function)
+    return getattr(function, _MARK, None) == id(function)
 
 
-def _wrap(name: str, function: Callable[..., Any], member: Any) -> Callable[..., Any]:
+def _wrap(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def plain(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         return _call(name, function, self, args, kwargs)
@@ -76,7 +56,7 @@ def _wrap(name: str, function: Callable[..., Any], member: Any) -> Callable[...,
 
     is_async = name == "a_measure" or inspect.iscoroutinefunction(function)
     wrapper = functools.wraps(function)(awaitable if is_async else plain)
-    setattr(wrapper, _MARK, (member, id(wrapper)))
+    setattr(wrapper, _MARK, id(wrapper))
     return wrapper
 
 
@@ -115,14 +95,13 @@ def _watch_construction(base: type) -> None:
             instrument(cls)
         return made
 
-    # Deleting a `__new__` leaves the class unable to take arguments, so this one stays after `revert()`, inert.
+    # Deleting a `__new__` leaves the class unable to take arguments, so this one stays too.
     if base not in _watched:
         _watched.add(base)
         base.__new__ = staticmethod(__new__)  # type: ignore[method-assign]
 
 
 def watch_metrics(undo: ExitStack) -> None:
-    undo.callback(_remove_all)
     undo.callback(metric_bases.clear)
     metric_bases.extend(base.value for base in BASES if base.value)
     for base in metric_bases:

@@ -71,6 +71,8 @@ def as_measured(metric: AnyMetric, measurement: Measurement | None, case: LiveCa
     if case and (error := _error(metric, measurement, case)) is not None:
         # Its own `is_successful` is not asked about a score that it does not have.
         replaced = {"error": error, "is_successful": lambda: None if measured.threshold is None else False}
+        if error == NOT_MEASURED:  # what it holds is from the case before
+            replaced |= dict.fromkeys([*_ATTRIBUTES.values(), "verbose_logs"])
     if measurement and measurement.calls and not measurement.is_finished:
         replaced |= usage_attributes(measurement)
     if not isinstance(measured.evaluation_model, str | None):  # the judge itself, where DeepEval wants its name

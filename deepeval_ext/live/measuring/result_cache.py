@@ -119,7 +119,8 @@ def _digest_of_settings(configuration: Configuration) -> str:
         settings = configuration.settings
         edits = {name: settings.get(name) for name in sorted(configuration.edited - RUN_MODES)}
         # A list that the user passed is shown in `params` as it was then, but the metric reads it as it is now.
-        shared = {n: v for n, v in settings.items() if id(v) in configuration.shared_ids and type(v) in CONTAINERS}
+        passed = configuration.arguments.values(configuration.current) if configuration.arguments else {}
+        shared = {name: value for name, value in passed.items() if type(value) in CONTAINERS}
         _digests[configuration] = _digest([configuration.given_or_edited(), edits, shared])
     return _digests[configuration]
 

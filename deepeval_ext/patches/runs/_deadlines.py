@@ -1,13 +1,12 @@
 """A timeout, less the time that the run's judges have been held back. DeepEval's own timers cannot be moved."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable
-from concurrent import futures
 from typing import Any
 
 from deepeval_ext.live.runs.lifecycle import current_run_calls
-from deepeval_ext.patching import Call
 
 
 class _Deadline:
@@ -45,24 +44,12 @@ async def wait_for(work: Awaitable[Any], timeout: float) -> Any:
         timer.cancel()
 
 
-def run_in_a_thread(call: Call) -> Any:
-    """Wraps DeepEval's `run_sync_with_timeout`, and goes on waiting for the thread if that gives up too soon."""
-    __tracebackhide__ = True
-    work, deadline = call["func"], _Deadline(call["timeout_seconds"] or 0)
-    outcome: futures.Future[Any] = futures.Future()
+class Event(threading.Event):
+    """What DeepEval waits on while sync code runs in a thread."""
 
-    def run(*args: Any, **kwargs: Any) -> None:
-        __tracebackhide__ = True
-        try:
-            outcome.set_result(work(*args, **kwargs))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    try:
-        call.proceed(func=run)
-    except (TimeoutError, asyncio.TimeoutError):
-        while not outcome.done() and (left := deadline.seconds_left) > 0:
-            futures.wait([outcome], left)
-        if not outcome.done():
-            raise
-    return outcome.result()
+    def wait(self, timeout: float | None = None) -> bool:
+        deadline = _Deadline(timeout or 0)
+        while not super().wait(timeout):
+            if (timeout := deadline.seconds_left) <= 0:
+                return False
+        return True

@@ -4,14 +4,12 @@ So a slow quota turns sound cases into errors. Here a judge's request waits for 
 run's timeouts stand still for as long as it does.
 """
 
-import asyncio
 from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
 from deepeval_ext.live.runs.lifecycle import current_run_calls
 from deepeval_ext.patches.runs import _deadlines
-from deepeval_ext.patches.runs.timed_out_threads import RUN_SYNC_WITH_TIMEOUT
 from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol, replace_attribute
 
 _SETTINGS = Symbol("get_settings", "config.settings", since="3.9.7")
@@ -30,8 +28,9 @@ def _remaining_budget(call: Call) -> Any:
 
 def _setup(undo: ExitStack) -> None:
     if _SETTINGS.is_in_this_release:  # before that, DeepEval has no timeouts
-        attempts = import_module("deepeval.models.retry_policy")  # which times one attempt of its own model classes
-        replace_attribute(undo, attempts, "asyncio", Overlay(asyncio, wait_for=_deadlines.wait_for))
+        attempts = import_module("deepeval.models.retry_policy")  # which times a sync case, and a model's attempt
+        replace_attribute(undo, attempts, "asyncio", Overlay(attempts.asyncio, wait_for=_deadlines.wait_for))
+        replace_attribute(undo, attempts, "threading", Overlay(attempts.threading, Event=_deadlines.Event))
 
 
 PATCH = Patch(
@@ -40,14 +39,6 @@ PATCH = Patch(
     seams=(
         Seam("_await_with_outer_deadline", _await_with_outer_deadline, ("timeout",), within="evaluate", since="3.9.7"),
         Seam("_remaining_budget", _remaining_budget, within="models.retry_policy", since="3.9.7"),
-        Seam(
-            "run_sync_with_timeout",
-            _deadlines.run_in_a_thread,
-            takes=("func", "timeout_seconds"),
-            within="models.retry_policy",
-            since="3.9.7",
-        ),
-        RUN_SYNC_WITH_TIMEOUT,
     ),
     uses=(_SETTINGS,),
     setup=_setup,

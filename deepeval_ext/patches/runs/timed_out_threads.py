@@ -7,27 +7,23 @@ its metric returns, and until then later cases measure on a copy of that metric.
 from typing import Any
 
 from deepeval_ext.live.context import current_case
-from deepeval_ext.patches.runs import _deadlines
-from deepeval_ext.patching import Call, Patch, Seam, is_applied
+from deepeval_ext.patching import Call, Patch, Seam
 
 
 def _run_sync_with_timeout(call: Call) -> Any:
     __tracebackhide__ = True
     try:
-        return _deadlines.run_in_a_thread(call) if is_applied("quota_waits") else call.proceed()
+        return call.proceed()
     except BaseException as error:
         # DeepEval started the thread in a copy of this context.
-        if is_applied("timed_out_threads") and (case := current_case()):
+        if case := current_case():
             case.abandoned_for = error
         raise
 
 
-RUN_SYNC_WITH_TIMEOUT = Seam(
-    "run_sync_with_timeout", _run_sync_with_timeout, ("func", "timeout_seconds"), within="evaluate", since="3.9.7"
-)
 PATCH = Patch(
     name="timed_out_threads",
     purpose="A case that timed out in a sync run cannot write to the next one",
-    seams=(RUN_SYNC_WITH_TIMEOUT,),
+    seams=(Seam("run_sync_with_timeout", _run_sync_with_timeout, within="evaluate", since="3.9.7"),),
     needs=("measurements",),
 )

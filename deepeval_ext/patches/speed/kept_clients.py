@@ -5,12 +5,14 @@ set of settings, until the loop or the process ends. Models with equal settings 
 model in every test, and a client for each would use up the process's files.
 
 An edit to the model or to the SDK's environment variables, or a mock of the SDK, takes effect at the next request.
+A loop in a thread of the user's keeps no client.
 `AmazonBedrockModel` keeps no client, since one would let only ten requests through at once.
 """
 
 import asyncio
 import atexit
 import os
+import threading
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,7 +24,7 @@ from deepeval_ext.live.context import judge_call
 from deepeval_ext.live.measuring.own_models import BASES, own_classes
 from deepeval_ext.metrics.objects import clone
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
-from deepeval_ext.threads import closing_with_the_loop, running_loop
+from deepeval_ext.threads import OwnThread, closing_with_the_loop, running_loop
 
 _SDKS = ("anthropic.", "google.genai.", "ollama.", "openai.", "xai_sdk.")
 _THEIR_VARIABLES = ("ANTHROPIC_", "AZURE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENAI_", "SSL_", "XAI_")
@@ -44,8 +46,10 @@ _kept: dict[tuple[int, asyncio.AbstractEventLoop | None], list[_KeptClient]] = {
 def _build_client(call: Call) -> Any:
     if not ((caller := judge_call.get()) and caller.judge):  # the user's code asks, and may close what it gets
         return call.proceed()
-    loop, settings = running_loop(), _settings(call)
-    clients = _kept.setdefault((os.getpid(), loop), [])
+    loop, thread = running_loop(), threading.current_thread()
+    if loop and not (thread is threading.main_thread() or isinstance(thread, OwnThread)):
+        return call.proceed()  # the loop may be left open when its thread ends, as that of each case in a sync run is
+    settings, clients = _settings(call), _kept.setdefault((os.getpid(), loop), [])
     if same := next((kept for kept in clients if kept.settings == settings), None):
         return same.client
     client = call.proceed()

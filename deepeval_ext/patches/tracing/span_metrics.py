@@ -11,7 +11,7 @@ from typing import Any
 
 from deepeval_ext.metrics.objects import is_metric
 from deepeval_ext.metrics.record import record_of
-from deepeval_ext.patching import Call, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, Parameter, Patch, Seam, Symbol
 
 _COPY_METRICS = Symbol("copy_metrics", "metrics.utils")
 _STOPS_AT = Symbol("_skip_metrics_for_error", "evaluate", since="3.9.7")
@@ -24,7 +24,7 @@ async def _measure_trace(call: Call) -> None:
     trace = call["trace"]
     # DeepEval has copied those that were given to `evals_iterator`, and goes on to read those copies.
     trace.metrics = trace.metrics and [_copy(each) if _is_original(each) else each for each in trace.metrics]
-    await _measure(call, goes_deeper=bool(trace.root_spans) and not _STOPS_AT.value(trace=trace))
+    await _measure(call, goes_deeper=bool(trace.root_spans and _STOPS_AT.value) and not _STOPS_AT.value(trace=trace))
 
 
 async def _measure_span(call: Call) -> None:
@@ -55,12 +55,14 @@ async def _measure(call: Call, goes_deeper: bool) -> None:
             raise outcome
 
 
+_TAKES = ("span", Parameter("current_trace", since="3.9.7"))
+
 PATCH = Patch(
     name="span_metrics",
     purpose="The spans of a trace are measured at the same time, and keep their own scores",
     seams=(
-        Seam("a_execute_span_test_case", _measure_span, ("span",), since="2.9.7", until="2.9.7", essential=True),
-        Seam("_a_execute_span_test_case", _measure_span, ("span", "current_trace"), since="3.9.7", essential=True),
+        Seam("a_execute_span_test_case", _measure_span, _TAKES, since="2.9.7", until="2.9.7", essential=True),
+        Seam("_a_execute_span_test_case", _measure_span, _TAKES, since="3.9.7", essential=True),
         Seam("_a_execute_trace_test_case", _measure_trace, takes=("trace",), since="3.9.7"),
     ),
     uses=(_COPY_METRICS, _STOPS_AT),
