@@ -24,7 +24,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # a child process has none of them
 
 
-class OwnThread(threading.Thread):
+class ThreadWithLastingLoop(threading.Thread):
     """One of the layer's, whose event loop is used again."""
 
 
@@ -44,7 +44,7 @@ async def in_thread(function: Callable[..., Result], *args: Any) -> Result:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
-        OwnThread(target=_work, args=(inbox,), daemon=True).start()
+        ThreadWithLastingLoop(target=_work, args=(inbox,), daemon=True).start()
     inbox.put(partial(contextvars.copy_context().run, run))
     return await asyncio.wrap_future(future)
 
@@ -64,7 +64,7 @@ def as_async(function: Callable[..., Result]) -> Callable[..., Awaitable[Result]
     return call
 
 
-def run_without_a_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
+def run_coroutine_inline(coroutine: Coroutine[Any, Any, Result]) -> Result:
     """For a coroutine that awaits nothing but what `as_async` made, and so never pauses."""
     __tracebackhide__ = True
     try:

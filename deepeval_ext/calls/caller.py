@@ -38,7 +38,7 @@ class Caller:
     calls: list[JudgeCall] = field(default_factory=list)
     slots: list[Slot] = field(default_factory=list)
     """The place in the cache of each of its requests."""
-    holds_budget: bool = False
+    has_reserved_budget: bool = False
     """It has reserved a part of the budget itself, for a request that the hooks may not see."""
     has_given_up: bool = False
     """It was cancelled or timed out, though a thread of its may run on."""

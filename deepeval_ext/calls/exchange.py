@@ -77,7 +77,7 @@ class Exchange:
 
     async def _wait_for_budget(self) -> None:
         caller, request = self._caller, self._request
-        if budget.limit() is None or caller.holds_budget:
+        if budget.limit() is None or caller.has_reserved_budget:
             return
         vendor = pricing.vendor_of(request, caller.judge)
         # A gateway may have Ollama's paths, and only its first reply shows that it is something else.

@@ -23,7 +23,7 @@ from deepeval_ext.judge.provider import Provider
 from deepeval_ext.judge.replies import as_streamed, message_in, text_of
 from deepeval_ext.notices import warn_once
 from deepeval_ext.patching import is_applied
-from deepeval_ext.threads import run_without_a_loop
+from deepeval_ext.threads import run_coroutine_inline
 
 _semaphores: dict[tuple[int, str, int], threading.Semaphore] = {}
 """Judges on one account and model share a limit, though each test builds its own."""
@@ -39,7 +39,7 @@ class Delivery:
         """The last of the caller's `calls` is then this one."""
         __tracebackhide__ = True
         with ExitStack() as held:
-            run_without_a_loop(self._wait_for_its_turn(caller, prompt, held))
+            run_coroutine_inline(self._wait_for_its_turn(caller, prompt, held))
             calls_before = len(caller.calls)
             try:
                 message = copy_context().run(_send, client, HumanMessage(message_content(prompt, audio)))
@@ -69,7 +69,7 @@ class Delivery:
             await waiter.for_others(lambda: semaphore.acquire(timeout=0.1))
             held.callback(semaphore.release)
         if not self._is_watched and budget.limit() is not None:
-            caller.holds_budget = True
+            caller.has_reserved_budget = True
             await waiter.for_budget(held, self.model, len(prompt), self._price(Usage(1, 1)) is not None)
         caller.raise_if_abandoned()
 

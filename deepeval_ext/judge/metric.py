@@ -21,7 +21,7 @@ from deepeval_ext.judge.replies import BadReply
 from deepeval_ext.judge.scales import scale_instruction, scale_of
 from deepeval_ext.judge.schemas import schema_instruction
 from deepeval_ext.live.context import current_measurement
-from deepeval_ext.threads import as_async, run_without_a_loop
+from deepeval_ext.threads import as_async, run_coroutine_inline
 
 Judge = DeepEvalBaseLLM | BaseChatModel | str | None
 AnyCase = LLMTestCase | ConversationalTestCase
@@ -93,7 +93,7 @@ class JudgeMetric(BaseMetric, BaseConversationalMetric):  # type: ignore[misc, n
 
     def measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
         assert self.model is not None
-        return run_without_a_loop(self._judge_with(as_async(self.model.generate), test_case))
+        return run_coroutine_inline(self._judge_with(as_async(self.model.generate), test_case))
 
     async def a_measure(self, test_case: AnyCase, *args: Any, **kwargs: Any) -> float:
         assert self.model is not None

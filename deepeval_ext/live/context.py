@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import count
 from typing import Any, TypeVar
@@ -55,6 +55,8 @@ class Attempt(_Scope):
         self.plugin = plugin
         self.id = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
         """Sorts by time."""
+        self.cleanups = ExitStack()
+        """Of a test in a thread, run when its body ends."""
 
 
 concurrent_attempt: ContextVar[Attempt | None] = ContextVar("deepeval_ext_attempt", default=None)

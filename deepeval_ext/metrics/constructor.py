@@ -76,7 +76,7 @@ class Arguments:
         self._kept_originals: dict[int, Any] = {}
         """By the ID of a part of a snapshot, the caller's container that the metric holds."""
         self._fingerprints = {name: fingerprint(value) for name, value in mutable.items()}
-        """Of the arguments that the metric did not keep, from before its constructor ran."""
+        """Of the arguments that the metric did not keep, from when they were last whole."""
 
     def note_those_kept(self, metric: Any) -> None:
         """What the metric holds on to is the caller's very object in every copy, whatever has become of it."""
@@ -94,6 +94,9 @@ class Arguments:
                 self.snapshots.pop(name, None)
             if id(value) in holders or id(value) in held:
                 self._fingerprints.pop(name, None)
+            elif (before := self._fingerprints.get(name)) and (now := fingerprint(value)) != before:
+                is_whole = all(part is None or part in now for part in before)  # it may only have cached something
+                self._fingerprints[name] = now if is_whole else before
         self._clones.clear()
 
     def values(self, among: dict[str, Any]) -> dict[str, Any]:

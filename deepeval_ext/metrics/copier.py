@@ -50,7 +50,7 @@ class Copier:
                 self._can_construct = False
         names = self._to_carry_over
         if not self._can_construct:
-            duplicate, names = object.__new__(self._cls), set(self.configuration.current)
+            duplicate, names = object.__new__(self._cls), set(self.configuration.settings)
         copies[id(self._metric)] = duplicate
         for name in names:
             self._carry_over(name, duplicate, copies)
@@ -127,11 +127,7 @@ class Copier:
         """It gets the user's very object, or else what the metric made for itself, in containers of its own."""
         configuration = self.configuration
         is_argument = name in signature_of(self._cls).inherited or name in configuration.aliases.values()
-        value = configuration.current.get(name, ABSENT)
-        if not is_argument and (objects.is_immutable(value) or type(value) in objects.CONTAINERS):
-            value = configuration.settings.get(
-                name, ABSENT
-            )  # what measuring noted stays behind, but not what it loaded
+        value = (configuration.current if is_argument else configuration.settings).get(name, ABSENT)
         if value is ABSENT:
             vars(duplicate).pop(name, None)
         elif name in RESULTS:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from deepeval_ext.metrics.configuration import RESULTS, RUN_MODES, Configuration
-from deepeval_ext.metrics.objects import attributes, built_in_behind, is_metric
+from deepeval_ext.metrics.objects import attributes, built_in_base_name, is_metric
 from deepeval_ext.metrics.record import configuration_of, record_of
 from deepeval_ext.results.credentials import Strictness
 from deepeval_ext.results.secrets import Secrets
@@ -42,7 +42,7 @@ def describe_metric(value: Any) -> dict[str, Any] | None:
 
 def evidence_of(metric: AnyMetric, before: dict[str, Any], failed: bool) -> dict[str, Any] | None:
     """What a built-in metric stored on itself while it worked. `before` are its attributes at the start."""
-    if not built_in_behind(type(metric)):
+    if not built_in_base_name(type(metric)):
         return None
 
     def is_evidence(name: str, value: Any) -> bool:

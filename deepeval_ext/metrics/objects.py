@@ -40,7 +40,7 @@ def is_metric(value: Any) -> bool:
 
 
 @per_class
-def built_in_behind(cls: type) -> str:
+def built_in_base_name(cls: type) -> str:
     """The name of DeepEval's metric that this class is or extends, or ""."""
     own = (base for base in cls.__mro__ if is_deepevals(base) and base not in metric_bases)
     return next((base.__name__ for base in own if {"measure", "classify"} & vars(base).keys()), "")

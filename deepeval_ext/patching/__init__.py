@@ -1,6 +1,6 @@
 """The patch engine: what a patch is, and turning patches on and off."""
 
-from deepeval_ext.patching.attributes import Overlay, redirect_attribute, replace_attribute
+from deepeval_ext.patching.attributes import OverridingProxy, redirect_attribute, replace_attribute
 from deepeval_ext.patching.calls import Call, do_nothing
 from deepeval_ext.patching.declarations import Parameter, Patch, PatchError, PatchStatus, Seam, Symbol, Unavailable
 from deepeval_ext.patching.engine import applied, incomplete_patches, is_applied
@@ -8,7 +8,7 @@ from deepeval_ext.patching.wrapping import when_imported, wrap
 
 __all__ = [
     "Call",
-    "Overlay",
+    "OverridingProxy",
     "Parameter",
     "Patch",
     "PatchError",

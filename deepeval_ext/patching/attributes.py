@@ -28,7 +28,7 @@ def redirect_attribute(undo: ExitStack, cls: type, name: str, state_of: Callable
     replace_attribute(undo, cls, name, property(lambda instance: state_of(instance)[name], write))
 
 
-class Overlay(wrapt.ObjectProxy):  # type: ignore[type-arg]
+class OverridingProxy(wrapt.ObjectProxy):  # type: ignore[type-arg]
     """An object as it is, but for the attributes that are given."""
 
     def __init__(self, wrapped: Any, /, **attributes: Any) -> None:

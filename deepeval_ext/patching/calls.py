@@ -64,8 +64,8 @@ class Call:
                 kwargs[name] = value
         return self.function(*args, **kwargs)
 
-    def proceed_on(self, instance: Any, **replacements: Any) -> Any:
-        """Call a method with another `self`, such as an `Overlay` of its own."""
+    def proceed_with_self(self, instance: Any, **replacements: Any) -> Any:
+        """Call a method with another `self`, such as an `OverridingProxy` of its own."""
         __tracebackhide__ = True
         method = MethodType(self.function.__func__, instance)
         return Call(method, instance, self.args, self.kwargs, self._places).proceed(**replacements)

@@ -6,7 +6,7 @@ from typing import Any
 
 from deepeval_ext.patching.calls import Call
 from deepeval_ext.patching.declarations import Parameter, Seam, Wrapper
-from deepeval_ext.threads import as_async, run_without_a_loop
+from deepeval_ext.threads import as_async, run_coroutine_inline
 
 AsyncWrapper = Callable[[Call], Coroutine[Any, Any, Any]]
 """It may await `call.proceed()`, and nothing else that pauses."""
@@ -16,7 +16,7 @@ def for_a_sync_function(wrapper: AsyncWrapper) -> Wrapper:
     def run(call: Call) -> Any:
         __tracebackhide__ = True
         call.function = as_async(call.function)
-        return run_without_a_loop(wrapper(call))
+        return run_coroutine_inline(wrapper(call))
 
     return run
 

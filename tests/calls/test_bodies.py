@@ -14,7 +14,7 @@ from deepeval_ext.calls.pricing import KnownJudge
 from deepeval_ext.calls.quota_errors import quota_error_in
 from deepeval_ext.calls.run_calls import RunCalls
 from deepeval_ext.notices import take_warnings
-from deepeval_ext.threads import run_without_a_loop
+from deepeval_ext.threads import run_coroutine_inline
 
 PATHS = [
     "/v1beta/models/gemini-2.5-flash:generateContent",
@@ -88,7 +88,7 @@ def test_any_body_is_counted_as_one_call(path, fields, body):
     sent = fields | dict.fromkeys(("messages", "contents", "instructions"), fields) | {"model": "gpt-4o-mini"}
     caller = Caller(RunCalls(), judge=KnownJudge("openai"))
     request = model_request(f"http://127.0.0.1{path}", {}, json.dumps(sent))
-    assert run_without_a_loop(Exchange(request, caller, Answers(body), is_async=False).response()) == body
+    assert run_coroutine_inline(Exchange(request, caller, Answers(body), is_async=False).response()) == body
     take_warnings()
     assert (len(caller.calls), caller.run_calls.tally["sent"]) == (1, 1)
     assert quota_error_in(Reply(429, {"retry-after": body.decode("latin-1")}, body)) is not None

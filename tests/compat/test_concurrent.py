@@ -89,6 +89,12 @@ SUITE = """
             pour(order)
             assert_test(golden=Golden(input=order), metrics=[SHARED])
 
+        @each
+        def test_own_metric_on_a_trace(order):
+            pour(order)
+            assert_test(golden=Golden(input=order), metrics=[metric := Says(order)])
+            assert metric.score == 1
+
         @observe(metrics=[Says("tea")])
         def serve(order):
             update_current_trace(output=order)
@@ -144,6 +150,11 @@ def test_a_shared_metric_gives_each_test_its_own_result(ran, test):
 @pytest.mark.parametrize("test", ["test_own_metric", "test_shared_client"])
 def test_what_works_one_at_a_time_works_in_threads(ran, test):
     assert [case["pytest"]["outcome"] for case in cases_of(ran, test)] == ["passed"] * 4
+
+
+@traced
+def test_a_tests_own_metric_keeps_its_score_after_a_traced_assertion(ran):
+    assert [case["pytest"]["outcome"] for case in cases_of(ran, "test_own_metric_on_a_trace")] == ["passed"] * 4
 
 
 @traced

@@ -426,19 +426,29 @@ def test_a_model_named_by_a_string_is_loaded_once():
     assert loads == ["large"]
 
 
-def test_what_an_inner_metric_has_loaded_while_measuring_is_not_loaded_again():
-    loads = []
-
-    class Lazy(Check):
-        def __init__(self):
-            self._model = None
+def test_an_inner_metric_that_loads_as_it_measures_is_never_copied_half_loaded():
+    class Lazy(AnyOf):
+        tokenizer = None
 
         def holds(self, test_case):
-            self._model = self._model or loads.append(1) or object()
-            return True
+            if self.tokenizer is None:
+                self.tokenizer, self.words = object(), ["tea"]
+            return super().holds(test_case)
 
     (inner := Lazy()).measure(*answers("warm-up"))
-    assert (scores(answers("a", "b"), [AllOf([inner])]), loads) == ([1, 1], [1])
+    assert scores(answers("milk", "tea"), [AllOf([inner])]) == [0, 1]
+
+
+def test_an_argument_that_only_cached_something_leaves_each_copy_its_own_helpers():
+    class Config:
+        word = functools.cached_property(lambda self: "tea")
+
+    class Reads(Word):
+        def __init__(self, config):
+            self.word, self.helper = config.word, SimpleNamespace()
+
+    first, second = utils.copy_metrics([Reads(Config())] * 2)
+    assert first.helper is not second.helper
 
 
 class Offline(DeepEvalBaseLLM):

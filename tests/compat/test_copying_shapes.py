@@ -93,7 +93,7 @@ def on_copies(copy_metrics, shape):
 
 def loads_in_each_copy(shape):
     """Stock shares an inner metric between the cases, and so its first load. patches.md states the difference."""
-    return shape["is_inner"] and shape["loads"] == "lazily" and shape["history"] != "measured"
+    return shape["is_inner"] and shape["loads"] == "lazily"
 
 
 @pytest.mark.parametrize("conversion", CONVERSIONS)

@@ -18,7 +18,7 @@ from deepeval_ext.calls.exchange import Exchange
 from deepeval_ext.calls.hooks import spare_pools
 from deepeval_ext.calls.transport import BodyCopy
 from deepeval_ext.patching import Call, wrap
-from deepeval_ext.threads import run_without_a_loop
+from deepeval_ext.threads import run_coroutine_inline
 
 
 class _Transport:
@@ -30,7 +30,7 @@ class _Transport:
     async def send(self) -> Any:
         __tracebackhide__ = True
         with spare_pools.one_that_is_idle(self._call.instance) as spare:
-            return self._call.proceed_on(spare) if spare else self._call.proceed()
+            return self._call.proceed_with_self(spare) if spare else self._call.proceed()
 
     def head_of(self, response: Any) -> Reply | None:
         is_real = "network_stream" in response.extensions
@@ -104,7 +104,7 @@ def install(undo: ExitStack, httpcore: ModuleType, find_caller: FindCaller) -> N
             return call.proceed()
         transport = (_AsyncTransport if is_async else _Transport)(httpcore, httpx, call)
         response = Exchange(request, caller, transport, is_async).response()
-        return response if is_async else run_without_a_loop(response)
+        return response if is_async else run_coroutine_inline(response)
 
     wrap(undo, httpcore.ConnectionPool, "handle_request", partial(hook, False), "request")
     wrap(undo, httpcore.ConnectionPool, "close", spare_pools.close_with_its_copies)

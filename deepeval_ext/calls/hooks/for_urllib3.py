@@ -13,7 +13,7 @@ from deepeval_ext.calls.caller import FindCaller
 from deepeval_ext.calls.exchange import Exchange
 from deepeval_ext.calls.transport import BodyCopy
 from deepeval_ext.patching import Call, wrap
-from deepeval_ext.threads import run_without_a_loop
+from deepeval_ext.threads import run_coroutine_inline
 
 _SOCKET_READERS = ("http.client", "botocore.awsrequest")
 _is_sending = ContextVar("deepeval_ext.urllib3", default=False)
@@ -79,7 +79,7 @@ def install(undo: ExitStack, urllib3: ModuleType, find_caller: FindCaller) -> No
                 url = f"{pool.scheme}://{pool.host}{port}{url}"
             if request := model_request(url, call["headers"] or pool.headers, call["body"]):
                 exchange = Exchange(request, caller, _Transport(urllib3, call), is_async=False)
-                return run_without_a_loop(exchange.response())
+                return run_coroutine_inline(exchange.response())
         return call.proceed()
 
     wrap(undo, urllib3.HTTPConnectionPool, "urlopen", hook, "method", "url", "body", "headers")

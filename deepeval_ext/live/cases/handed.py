@@ -9,7 +9,7 @@ from deepeval_ext.live.cases import saving
 from deepeval_ext.live.cases.saving import BatchProgress
 from deepeval_ext.live.cleaning import as_saved
 from deepeval_ext.live.context import Batch, LiveCase
-from deepeval_ext.live.measuring.copies import configuration_behind
+from deepeval_ext.live.measuring.copies import original_configuration
 from deepeval_ext.live.runs import fields, lifecycle
 from deepeval_ext.live.runs.manager import OwnTestRun
 from deepeval_ext.metrics.findings import params_of
@@ -24,7 +24,7 @@ def journalled_until_judged(batch: Batch, test_cases: Iterable[Any]) -> Iterator
     assert batch.run
     own, secrets = batch.state(OwnTestRun), Secrets(batch.secrets)
     for metric in batch.metrics or ():
-        params_of(configuration_behind(metric), secrets)  # a case may quote a secret among them
+        params_of(original_configuration(metric), secrets)  # a case may quote a secret among them
     test = lifecycle.note_the_test(secrets)
     name = test["pytest"]["nodeId"].split("::")[-1] if "pytest" in test else None
     event = {"source": own.source, "handed": list(_unjudged(batch, test_cases, name, secrets)), **test}

@@ -9,7 +9,7 @@ from deepeval_ext.live.cases import handed, saving
 from deepeval_ext.live.cases.traces import AppTrace
 from deepeval_ext.live.cases.unreported import AssertedMetrics
 from deepeval_ext.live.context import Batch
-from deepeval_ext.live.hooks.shared_metrics import claim_for_a_sync_run, own_in_a_thread
+from deepeval_ext.live.hooks.shared_metrics import claim_for_a_sync_run, proceed_with_own_metrics
 from deepeval_ext.live.measuring import judges
 from deepeval_ext.live.measuring.cache_mode import CacheMode
 from deepeval_ext.live.measuring.instrument import instrument
@@ -33,7 +33,7 @@ def _evaluate(call: Call) -> Any:
         mode = batch.state(CacheMode)
         mode.reads, mode.writes = True, call["write_cache"]
     with running(batch):
-        return call.proceed()
+        return proceed_with_own_metrics(call)
 
 
 def _evals_iterator(call: Call) -> Any:
@@ -41,7 +41,7 @@ def _evals_iterator(call: Call) -> Any:
         batch = lifecycle.batch_of_its_own(call["display_config"])
         _note_settings(batch, call)
         with running(batch):
-            return (yield from call.proceed(metrics=own_in_a_thread(call["metrics"])))
+            return (yield from proceed_with_own_metrics(call))
 
     lifecycle.open_iterators.add(iterator := iterate())
     return iterator
@@ -52,7 +52,7 @@ def _assert_test(call: Call) -> Any:
     with running(batch := lifecycle.batch_in_the_shared_run(is_assertion=True)):
         batch.state(AssertedMetrics).extend(call["metrics"] or ())
         try:
-            return call.proceed() if call["test_case"] else call.proceed(metrics=own_in_a_thread(call["metrics"]))
+            return proceed_with_own_metrics(call)
         except AssertionError as error:
             if not _is_the_verdict(error):
                 raise
@@ -160,7 +160,7 @@ EVALS_ITERATOR = Seam(
     within="dataset.dataset",
     since="3.9.7",
 )
-ASSERT_TEST = Seam("assert_test", _assert_test, takes=("test_case", "metrics"), essential=True)
+ASSERT_TEST = Seam("assert_test", _assert_test, takes=("metrics",), essential=True)
 EXECUTORS = (
     Seam("execute_test_cases", _execute_test_cases, takes=("test_cases", "metrics"), essential=True),
     Seam("a_execute_test_cases", _a_execute_test_cases, takes=("test_cases", "metrics"), essential=True),

@@ -1,6 +1,6 @@
 """DeepEval measures a sync run, and a test's spans, on the user's own metric objects, which threads may share.
 
-A sync run keeps an object until it ends, and the others get copies. So does every trace of a test marked `concurrent`.
+The first to use an object keeps it until its run, or its test marked `concurrent`, ends. The others get copies.
 """
 
 import threading
@@ -8,12 +8,15 @@ from contextlib import ExitStack
 from typing import Any
 
 from deepeval_ext.live.cases.traces import with_descendants
-from deepeval_ext.live.context import Batch, concurrent_attempt
+from deepeval_ext.live.context import Attempt, Batch, concurrent_attempt
 from deepeval_ext.live.measuring.copies import copier_of
 from deepeval_ext.metrics.objects import is_metric
 from deepeval_ext.metrics.record import record_of
+from deepeval_ext.patching import Call
 
 _claiming = threading.Lock()
+_owners: dict[int, tuple[Attempt, Any]] = {}
+"""By a metric's ID, the test that has it, and the metric, so that its ID is not reused."""
 
 
 class _MetricsOfASyncRun(list[Any]):
@@ -40,13 +43,21 @@ def clear_the_last_cases_results(batch: Batch) -> None:
             record_of(metric).clear_results(metric)
 
 
+def proceed_with_own_metrics(call: Call) -> Any:
+    __tracebackhide__ = True
+    if (attempt := concurrent_attempt.get()) and isinstance(call["metrics"], list | tuple):
+        return call.proceed(metrics=[_own(metric, attempt) for metric in call["metrics"]])
+    return call.proceed()
+
+
 def give_own_metrics(trace: Any) -> None:
-    if concurrent_attempt.get():
+    if attempt := concurrent_attempt.get():
         for holder in [trace, *with_descendants(trace.root_spans)]:
-            holder.metrics = own_in_a_thread(holder.metrics)
+            holder.metrics = holder.metrics and [_own(metric, attempt) for metric in holder.metrics]
 
 
-def own_in_a_thread(metrics: Any) -> Any:
-    if not (metrics and concurrent_attempt.get()):
-        return metrics
-    return [copier_of(each).copy() if is_metric(each) and not record_of(each).is_copy else each for each in metrics]
+def _own(metric: Any, attempt: Attempt) -> Any:
+    owner = _owners.setdefault(id(metric), claim := (attempt, metric))
+    if owner is claim:
+        attempt.cleanups.callback(_owners.pop, id(metric))
+    return metric if owner[0] is attempt or not is_metric(metric) else copier_of(metric).copy()

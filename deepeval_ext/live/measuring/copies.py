@@ -22,6 +22,6 @@ def copier_of(metric: AnyMetric) -> Copier:
     return copier
 
 
-def configuration_behind(metric: AnyMetric) -> Configuration:
+def original_configuration(metric: AnyMetric) -> Configuration:
     """What `metric` measures with. The copies that are still as they were built share their original's."""
     return record_of(metric).origin or copier_of(metric).configuration

@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from deepeval_ext.calls.tally import JudgeCall, totals
 from deepeval_ext.live.context import LiveCase, Measurement
-from deepeval_ext.live.measuring.copies import configuration_behind
+from deepeval_ext.live.measuring.copies import original_configuration
 from deepeval_ext.metrics.findings import Findings, evidence_of, params_of
 from deepeval_ext.metrics.objects import attributes, clone, metric_bases
 from deepeval_ext.patching import Symbol, replace_attribute
@@ -26,7 +26,7 @@ _TOWARDS_RESULTS |= {f"{kind}Spans" for kind in SPAN_KINDS}
 
 def fill_in(result: MetricData, metric: AnyMetric, measurement: Measurement | None, case: LiveCase | None) -> None:
     secrets = case.secrets if case else Secrets.of_environment()
-    params = params_of(configuration_behind(measurement.metric if measurement else metric), secrets)
+    params = params_of(original_configuration(measurement.metric if measurement else metric), secrets)
     findings = measurement.findings if measurement else None
     if findings is None and result.error is None:  # it was measured in a way that the layer does not see
         findings = Findings(metric, {"evidence": evidence_of(metric, attributes(metric), failed=False)}, secrets)

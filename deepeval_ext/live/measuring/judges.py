@@ -12,7 +12,7 @@ from deepeval_ext.calls.replay import CaseReplies, Replay
 from deepeval_ext.live import context
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.live.measuring.cache_mode import cache_mode
-from deepeval_ext.live.measuring.copies import configuration_behind
+from deepeval_ext.live.measuring.copies import original_configuration
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.metrics.findings import params_of
 from deepeval_ext.results.secrets import Secrets
@@ -109,7 +109,7 @@ def _new_replay(test_case: Any) -> Replay | None:
 def _known_secrets(measurement: Measurement | None, case: LiveCase | None, test_case: Any) -> Secrets:
     secrets = case.secrets if case else Secrets.of_environment()
     if measurement:
-        params_of(configuration_behind(measurement.metric), secrets)
+        params_of(original_configuration(measurement.metric), secrets)
     for name in ("metadata", "additional_metadata", "tools_called"):
         case_to_json(getattr(test_case, "__dict__", {}).get(name), secrets)
     return secrets

@@ -11,7 +11,7 @@ from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live import context
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.live.measuring import judges, result_cache
-from deepeval_ext.live.measuring.copies import configuration_behind, copier_of
+from deepeval_ext.live.measuring.copies import copier_of, original_configuration
 from deepeval_ext.live.measuring.outcomes import CaseProgress, usage_attributes
 from deepeval_ext.metrics.configuration import RESULTS
 from deepeval_ext.metrics.findings import Findings, evidence_of, params_of
@@ -140,6 +140,6 @@ def _finish(measurement: Measurement, record: Record, case: LiveCase | None, bef
     measurement.is_finished = True
     if case and case.is_open:
         case.state(CaseProgress).has_an_answer |= isinstance(measurement.error, Exception | None)
-        params_of(configuration_behind(metric), case.secrets)  # first, so that their secrets are known
+        params_of(original_configuration(metric), case.secrets)  # first, so that their secrets are known
         evidence = evidence_of(metric, before, failed=measurement.error is not None)
         measurement.findings = Findings(metric, {"evidence": evidence, **measurement.notes}, case.secrets)

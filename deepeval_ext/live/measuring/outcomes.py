@@ -12,7 +12,7 @@ from typing import Any
 from deepeval_ext.calls.tally import totals
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.metrics.record import record_of
-from deepeval_ext.patching import Overlay
+from deepeval_ext.patching import OverridingProxy
 from deepeval_ext.results.case import STOPPED
 from deepeval_ext.results.values import model_name
 from deepeval_ext.stock import AnyMetric
@@ -77,7 +77,7 @@ def as_measured(metric: AnyMetric, measurement: Measurement | None, case: LiveCa
         replaced |= usage_attributes(measurement)
     if not isinstance(measured.evaluation_model, str | None):  # the judge itself, where DeepEval wants its name
         replaced["evaluation_model"] = model_name(measured.evaluation_model)
-    return Overlay(measured, **replaced) if replaced else measured
+    return OverridingProxy(measured, **replaced) if replaced else measured
 
 
 def _error(metric: AnyMetric, measurement: Measurement | None, case: LiveCase) -> str | None:

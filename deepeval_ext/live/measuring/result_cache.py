@@ -13,7 +13,7 @@ from deepeval_ext.calls import budget
 from deepeval_ext.live.cleaning import as_saved
 from deepeval_ext.live.context import LiveCase, Measurement
 from deepeval_ext.live.measuring.cache_mode import cache_mode
-from deepeval_ext.live.measuring.copies import configuration_behind
+from deepeval_ext.live.measuring.copies import original_configuration
 from deepeval_ext.live.measuring.extra import METRIC_DATA
 from deepeval_ext.live.runs import lifecycle
 from deepeval_ext.metrics.configuration import RUN_MODES, Configuration
@@ -132,6 +132,6 @@ class _KeyPickler(pickle.Pickler):
         if isinstance(value, type):  # pickle would refuse one that was defined in a function
             return f"{value.__module__}.{value.__qualname__}"
         if is_metric(value):
-            return type(value), _digest_of_settings(configuration_behind(value))
+            return type(value), _digest_of_settings(original_configuration(value))
         # A set's order differs from process to process, and every pydantic model has one.
         return sorted(value) if type(value) in (set, frozenset) and all(type(item) is str for item in value) else None

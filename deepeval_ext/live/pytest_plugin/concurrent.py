@@ -8,7 +8,7 @@ import inspect
 import os
 import time
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from itertools import islice
@@ -202,7 +202,7 @@ def _deciding_marks(item: pytest.Item) -> list[pytest.Mark]:
 def _call_as(attempt: Attempt, function: Any) -> Any:
     __tracebackhide__ = True
     concurrent_attempt.set(attempt)
-    with ExitStack() as cleanups:
+    with attempt.cleanups as cleanups:
         for hook in attempt.item.config.hook.pytest_runtest_call.get_hookimpls():
             if hook.hookwrapper and is_deepevals(hook.function):  # under `deepeval test run`, it opens the test's span
                 cleanups.enter_context(contextmanager(hook.function)(attempt.item))

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from deepeval_ext.threads import OwnThread, running_loop
+from deepeval_ext.threads import ThreadWithLastingLoop, running_loop
 
 _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, Ctrl-C does not end a wait that has no timeout
 _SECONDS_TO_STOP = 1
@@ -93,7 +93,7 @@ class Threads:
                 body, _ = self._queue.popitem(last=False)
                 body.has_started = True
                 self.running[body] = loop = self._idle_loops.pop() if self._idle_loops else asyncio.new_event_loop()
-                OwnThread(target=self._call, args=(body, loop), daemon=True).start()
+                ThreadWithLastingLoop(target=self._call, args=(body, loop), daemon=True).start()
 
     def _call(self, body: Body, loop: asyncio.AbstractEventLoop) -> None:
         __tracebackhide__ = True

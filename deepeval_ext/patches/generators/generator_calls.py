@@ -12,9 +12,9 @@ from typing import Any
 
 from deepeval_ext.calls.tally import JudgeCall, closing_line
 from deepeval_ext.live.measuring import judges
-from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, OverridingProxy, Patch, Seam, Symbol
 from deepeval_ext.patching.twins import twin_seams
-from deepeval_ext.threads import as_async, run_without_a_loop, running_loop
+from deepeval_ext.threads import as_async, run_coroutine_inline, running_loop
 
 _INITIALIZE_MODEL = Symbol("initialize_model", "metrics.utils")
 _LOAD_JSON = Symbol("trimAndLoadJson", "metrics.utils")
@@ -36,9 +36,9 @@ def _for_one_question(judge: Any) -> Any:
                     calls += caller.calls
 
     def generate(*args: Any, **kwargs: Any) -> Any:
-        return run_without_a_loop(ask(as_async(judge.generate), *args, **kwargs))
+        return run_coroutine_inline(ask(as_async(judge.generate), *args, **kwargs))
 
-    return Overlay(judge, generate=generate, a_generate=partial(ask, judge.a_generate))
+    return OverridingProxy(judge, generate=generate, a_generate=partial(ask, judge.a_generate))
 
 
 def _as_expected(answer: Any, judge: Any, schema: Any) -> Any:
@@ -63,7 +63,7 @@ def _ask_the_given_judge(call: Call) -> Any:
 
 def _ask_its_own_judge(attribute: str, call: Call) -> Any:
     judge = _for_one_question(getattr(call.instance, attribute))
-    return call.proceed_on(Overlay(call.instance, **{attribute: judge}))
+    return call.proceed_with_self(OverridingProxy(call.instance, **{attribute: judge}))
 
 
 @contextmanager

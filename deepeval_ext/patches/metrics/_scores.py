@@ -3,7 +3,7 @@
 from typing import Any
 
 from deepeval_ext.asking import RefusedReply, checked_by
-from deepeval_ext.metrics.objects import built_in_behind
+from deepeval_ext.metrics.objects import built_in_base_name
 from deepeval_ext.patching import Call, Seam, is_applied
 from deepeval_ext.patching.twins import for_a_sync_function, twin_seams
 
@@ -29,7 +29,7 @@ def check_scale(score: Any, low: int, high: int, *, is_binary: bool = False) -> 
 
 def conversation_scale(metric: Any) -> tuple[int, int]:
     """What a ConversationalGEval asks for."""
-    follows_its_rubric = is_applied("conversation_rubric") and built_in_behind(type(metric)) == "ConversationalGEval"
+    follows_its_rubric = is_applied("conversation_rubric") and built_in_base_name(type(metric)) == "ConversationalGEval"
     rubric = getattr(metric, "rubric", None) if follows_its_rubric else None
     low, high = (rubric[0].score_range[0], rubric[-1].score_range[1]) if rubric else OUT_OF_TEN
     return (low, high) if low < high else OUT_OF_TEN

@@ -7,7 +7,7 @@ case's task for one that its user gave. Here each is worked out again, unless th
 from collections.abc import Iterator
 from typing import Any
 
-from deepeval_ext.live.measuring.copies import configuration_behind
+from deepeval_ext.live.measuring.copies import original_configuration
 from deepeval_ext.patching import Call, Patch, Seam
 from deepeval_ext.patching.twins import twin_seams
 
@@ -19,7 +19,7 @@ class _Questions(list[str]):
 
 
 def _was_left_out(metric: Any, name: str) -> bool:
-    return configuration_behind(metric).settings.get(name) is None
+    return original_configuration(metric).settings.get(name) is None
 
 
 async def _note_their_text(call: Call) -> Any:
@@ -40,7 +40,7 @@ async def _drop_another_texts_questions(call: Call) -> Any:
 
 async def _drop_another_cases_task(call: Call) -> Any:
     metric = call.instance
-    configuration = configuration_behind(metric)
+    configuration = original_configuration(metric)
     if configuration.current.get("_is_task_provided") is False and _was_left_out(metric, "task"):
         metric._is_task_provided = False
     return await call.proceed()

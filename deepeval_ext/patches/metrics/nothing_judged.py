@@ -14,7 +14,7 @@ from deepeval_ext.asking import RefusedReply, checked_by
 from deepeval_ext.errors import NoScoreError
 from deepeval_ext.live.context import Measurement, current_measurement
 from deepeval_ext.live.measuring import measurement as measuring
-from deepeval_ext.metrics.objects import built_in_behind
+from deepeval_ext.metrics.objects import built_in_base_name
 from deepeval_ext.patching import Call, Patch, Seam
 from deepeval_ext.patching.twins import AsyncWrapper, for_a_sync_function, twin_seams
 
@@ -45,7 +45,7 @@ _JUDGE_REPLIES = {
 
 def _check(measurement: Measurement) -> None:
     metric, case = measurement.metric, measurement.test_case
-    if not (name := built_in_behind(type(metric))):
+    if not (name := built_in_base_name(type(metric))):
         return
     if name in _JUDGE_REPLIES and _lacks_a_reply(case, greeting_counts=name == "RoleAdherenceMetric"):
         vars(metric).update(score=None, reason=None, success=False)

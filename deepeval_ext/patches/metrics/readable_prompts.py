@@ -11,7 +11,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from deepeval_ext.patching import Overlay, Patch, Symbol, replace_attribute, when_imported, wrap
+from deepeval_ext.patching import OverridingProxy, Patch, Symbol, replace_attribute, when_imported, wrap
 from deepeval_ext.stock import is_deepevals
 
 _SERIALIZE = Symbol("serialize_to_json", since="4.3.1")
@@ -26,7 +26,7 @@ def _unescaped(dumps: Callable[..., str], *args: Any, **kwargs: Any) -> str:
 
 def _change(undo: ExitStack, module: ModuleType) -> None:
     if vars(module).get("json") is json:
-        replace_attribute(undo, module, "json", Overlay(json, dumps=partial(_unescaped, json.dumps)))
+        replace_attribute(undo, module, "json", OverridingProxy(json, dumps=partial(_unescaped, json.dumps)))
     if _SERIALIZE.name in vars(module):
         wrap(undo, module, _SERIALIZE.name, lambda call: _unescaped(call.function, *call.args, **call.kwargs))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import wrapt
 
-from deepeval_ext.patching import Call, Overlay, Patch, Seam
+from deepeval_ext.patching import Call, OverridingProxy, Patch, Seam
 
 
 class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
@@ -21,7 +21,9 @@ class _OneCall(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
 
 def _match_each_call(call: Call) -> Any:
-    return call.proceed_on(Overlay(call.instance, tools_called=list(map(_OneCall, call.instance.tools_called))))
+    return call.proceed_with_self(
+        OverridingProxy(call.instance, tools_called=list(map(_OneCall, call.instance.tools_called)))
+    )
 
 
 PATCH = Patch(

@@ -5,7 +5,7 @@ Here it gets those of the metric that it extends.
 
 from typing import Any
 
-from deepeval_ext.metrics.objects import built_in_behind
+from deepeval_ext.metrics.objects import built_in_base_name
 from deepeval_ext.patching import Call, Patch, Seam, Symbol
 
 _NOT_FOUND = Symbol("MetricTemplateNotFoundError", "templates", since="4.3.1")
@@ -16,7 +16,7 @@ def _inherit(call: Call) -> Any:
     try:
         return call.proceed()
     except _NOT_FOUND.value:
-        if call["template_class"] or not (parent := built_in_behind(type(metric))):
+        if call["template_class"] or not (parent := built_in_base_name(type(metric))):
             raise
     return call.proceed(template_class=parent)
 

@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.segment import Segment, Segments
 
 from deepeval_ext.patches.output._results import NAMES, as_markup, labelled, masked, shown
-from deepeval_ext.patching import Call, Overlay
+from deepeval_ext.patching import Call, OverridingProxy
 from deepeval_ext.text import counted, printable
 
 _MOST_CASES_IN_FULL = 50
@@ -20,12 +20,14 @@ def build(call: Call) -> Any:
     in_full = wanted
     if call["truncate"] and len(wanted) > _MOST_CASES_IN_FULL:
         in_full = [result for result in wanted if result.success is False][:_FAILURES_IN_FULL]
-    with_captions = Overlay(report, test_results=shown(in_full, as_markup))
-    heading_and_cases = call.proceed_on(with_captions).renderables[: 1 + len(in_full)]
+    with_captions = OverridingProxy(report, test_results=shown(in_full, as_markup))
+    heading_and_cases = call.proceed_with_self(with_captions).renderables[: 1 + len(in_full)]
     # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
     bare = shown(report.test_results, as_markup, label=False, printed=NAMES)
-    without_cases = Overlay(report, test_results=bare, _should_skip_case=lambda *_: True)
-    totals = call.proceed_on(without_cases, display_option=type(option).ALL if wanted else option).renderables[1:]
+    without_cases = OverridingProxy(report, test_results=bare, _should_skip_case=lambda *_: True)
+    totals = call.proceed_with_self(without_cases, display_option=type(option).ALL if wanted else option).renderables[
+        1:
+    ]
     lines = _the_rest(wanted, in_full) if in_full is not wanted else ()
     return Group(*heading_and_cases, Segments([Segment(f"{line}\n") for line in lines]), *totals)
 

@@ -16,7 +16,7 @@ from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.hooks.batches import ASSERT_TEST
 from deepeval_ext.patches.output import _panels
 from deepeval_ext.patches.output._results import as_markup, changed, labelled, masked, shown
-from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol
+from deepeval_ext.patching import Call, OverridingProxy, Patch, Seam, Symbol
 from deepeval_ext.text import printable
 
 
@@ -29,12 +29,12 @@ def _showing(name: str, parameter: str, convert: Callable[[str], str], since: st
 
 def _export_to_markdown(call: Call) -> Any:
     results = shown(call.instance.test_results, printable, label=False)
-    return call.proceed_on(Overlay(call.instance, test_results=results))
+    return call.proceed_with_self(OverridingProxy(call.instance, test_results=results))
 
 
 def _format_metric_description(call: Call) -> Any:
     names = {name: as_markup(str(getattr(call["metric"], name))) for name in ("__name__", "evaluation_model")}
-    return call.proceed(metric=Overlay(call["metric"], **names))
+    return call.proceed(metric=OverridingProxy(call["metric"], **names))
 
 
 def _folding_table(call: Call) -> Any:

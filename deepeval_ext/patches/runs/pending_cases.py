@@ -7,7 +7,7 @@ import asyncio
 from typing import Any
 
 from deepeval_ext.live.context import current_batch
-from deepeval_ext.patching import Call, Overlay, Patch, Seam
+from deepeval_ext.patching import Call, OverridingProxy, Patch, Seam
 from deepeval_ext.stock import is_deepevals
 
 _SECONDS_TO_STOP = 5
@@ -26,7 +26,7 @@ def _get_loop(call: Call) -> Any:
                 _cancel(loop, pending, error)
             raise
 
-    return Overlay(loop, run_until_complete=run_until_complete)
+    return OverridingProxy(loop, run_until_complete=run_until_complete)
 
 
 def _is_deepevals(task: asyncio.Task[Any]) -> bool:

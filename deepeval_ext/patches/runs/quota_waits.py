@@ -10,7 +10,7 @@ from typing import Any
 
 from deepeval_ext.live.runs.lifecycle import current_run_calls
 from deepeval_ext.patches.runs import _deadlines
-from deepeval_ext.patching import Call, Overlay, Patch, Seam, Symbol, replace_attribute
+from deepeval_ext.patching import Call, OverridingProxy, Patch, Seam, Symbol, replace_attribute
 
 _SETTINGS = Symbol("get_settings", "config.settings", since="3.9.7")
 
@@ -29,8 +29,8 @@ def _remaining_budget(call: Call) -> Any:
 def _setup(undo: ExitStack) -> None:
     if _SETTINGS.is_in_this_release:  # before that, DeepEval has no timeouts
         attempts = import_module("deepeval.models.retry_policy")  # which times a sync case, and a model's attempt
-        replace_attribute(undo, attempts, "asyncio", Overlay(attempts.asyncio, wait_for=_deadlines.wait_for))
-        replace_attribute(undo, attempts, "threading", Overlay(attempts.threading, Event=_deadlines.Event))
+        replace_attribute(undo, attempts, "asyncio", OverridingProxy(attempts.asyncio, wait_for=_deadlines.wait_for))
+        replace_attribute(undo, attempts, "threading", OverridingProxy(attempts.threading, Event=_deadlines.Event))
 
 
 PATCH = Patch(

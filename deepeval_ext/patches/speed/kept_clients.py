@@ -24,7 +24,7 @@ from deepeval_ext.live.context import judge_call
 from deepeval_ext.live.measuring.own_models import BASES, own_classes
 from deepeval_ext.metrics.objects import clone
 from deepeval_ext.patching import Call, Patch, Symbol, wrap
-from deepeval_ext.threads import OwnThread, closing_with_the_loop, running_loop
+from deepeval_ext.threads import ThreadWithLastingLoop, closing_with_the_loop, running_loop
 
 _SDKS = ("anthropic.", "google.genai.", "ollama.", "openai.", "xai_sdk.")
 _THEIR_VARIABLES = ("ANTHROPIC_", "AZURE_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENAI_", "SSL_", "XAI_")
@@ -47,7 +47,7 @@ def _build_client(call: Call) -> Any:
     if not ((caller := judge_call.get()) and caller.judge):  # the user's code asks, and may close what it gets
         return call.proceed()
     loop, thread = running_loop(), threading.current_thread()
-    if loop and not (thread is threading.main_thread() or isinstance(thread, OwnThread)):
+    if loop and not (thread is threading.main_thread() or isinstance(thread, ThreadWithLastingLoop)):
         return call.proceed()  # the loop may be left open when its thread ends, as that of each case in a sync run is
     settings, clients = _settings(call), _kept.setdefault((os.getpid(), loop), [])
     if same := next((kept for kept in clients if kept.settings == settings), None):
