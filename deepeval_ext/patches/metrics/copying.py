@@ -31,9 +31,11 @@ def _copy_graph(call: Call) -> Any:
 
 def _with_stand_ins(node: Any, copies: dict[int, Any]) -> Any:
     """A DAG copies a metric by calling its class. Calling that of a stand-in gives our copy instead."""
-    if id(node) not in copies and is_metric(node):
+    if id(node) in copies:
+        return copies[id(node)]
+    if is_metric(node):
         copies[id(node)] = object.__new__(type("StandIn", (), {"__new__": lambda _: _copy(node)}))
-    elif id(node) not in copies:
+    else:
         copies[id(node)] = new = copy.copy(node)
         if getattr(node, "children", None):
             new.children = [_with_stand_ins(child, copies) for child in node.children]

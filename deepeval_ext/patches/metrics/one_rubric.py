@@ -40,6 +40,8 @@ async def _generate_steps(call: Call, is_async: bool = True) -> Any:
     key = id(metric.model), repr([asked, call.args, call.kwargs])
     new = _Rubric(metric.model, wait_until=time.monotonic() + _SECONDS_TO_WAIT)
     rubric = batch.state(_Rubrics).setdefault(key, new) if batch else new
+    if rubric.steps is not None:
+        return copy.copy(rubric.steps)
     try:
         with judges.replayable_calls() as caller:
             if rubric is not new and (waiter := Waiter(caller, is_async)).can_wait_for_others:

@@ -25,9 +25,8 @@ def build(call: Call) -> Any:
     # In the totals namesakes add up to one metric, so these are built again, with no captions and no cases.
     bare = shown(report.test_results, as_markup, label=False, printed=NAMES)
     without_cases = OverridingProxy(report, test_results=bare, _should_skip_case=lambda *_: True)
-    totals = call.proceed_with_self(without_cases, display_option=type(option).ALL if wanted else option).renderables[
-        1:
-    ]
+    totals_option = type(option).ALL if wanted else option
+    totals = call.proceed_with_self(without_cases, display_option=totals_option).renderables[1:]
     lines = _the_rest(wanted, in_full) if in_full is not wanted else ()
     return Group(*heading_and_cases, Segments([Segment(f"{line}\n") for line in lines]), *totals)
 

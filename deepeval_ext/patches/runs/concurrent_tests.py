@@ -34,8 +34,6 @@ def _trace_state(manager: Any) -> dict[str, Any]:
 
 def _pool_state(pool: Any) -> dict[str, Any]:
     shared: dict[str, Any] = vars(pool)
-    for name in _POOL_STATE:
-        shared.setdefault(name, [])  # which a pool that was built in a test's own loop lacks
     if not (concurrent_attempt.get() and (loop := running_loop())):
         return shared
     by_loop: dict[Any, dict[str, Any]] = shared.setdefault("_deepeval_ext_by_loop", {})
@@ -45,6 +43,8 @@ def _pool_state(pool: Any) -> dict[str, Any]:
             await connection.aclose()
 
     if loop not in by_loop:
+        for name in _POOL_STATE:
+            shared.setdefault(name, [])  # which a pool that is being built in this loop would lack
         by_loop[loop] = {name: [] for name in _POOL_STATE} | {"closer": closing_with_the_loop(close)}
     return by_loop[loop]
 
