@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from deepeval_ext.metrics import objects
@@ -77,6 +77,8 @@ class Arguments:
         """By the ID of a part of a snapshot, the caller's container that the metric holds."""
         self._fingerprints = {name: fingerprint(value) for name, value in mutable.items()}
         """Of the arguments that the metric did not keep, from when they were last whole."""
+        self._first_made: list[Any] | None = None
+        """The plain values in the new metric, if its constructor changed an object that it did not keep."""
 
     def note_those_kept(self, metric: Any) -> None:
         """What the metric holds on to is the caller's very object in every copy, whatever has become of it."""
@@ -94,10 +96,22 @@ class Arguments:
                 self.snapshots.pop(name, None)
             if id(value) in holders or id(value) in held:
                 self._fingerprints.pop(name, None)
-            elif (before := self._fingerprints.get(name)) and (now := fingerprint(value)) != before:
-                is_whole = all(part is None or part in now for part in before)  # it may only have cached something
-                self._fingerprints[name] = now if is_whole else before
+            elif name in self._fingerprints.keys() - self.snapshots.keys():
+                self._note_a_change(name, fingerprint(value), metric)
         self._clones.clear()
+
+    def _note_a_change(self, name: str, now: list[Any], metric: Any) -> None:
+        """If only counts and flags changed, the object may have cached something, or moved on to its next item."""
+        before = self._fingerprints[name]
+        if now != before and all(isinstance(part, int | None) or part in now for part in before):
+            self._fingerprints[name], self._first_made = now, self._plain_values(metric)
+
+    def check_that_they_give_the_same(self, construct: Callable[[], Any]) -> None:
+        if self._first_made is not None and self._plain_values(construct()) != self._first_made:
+            raise LookupError("one of its arguments gives something else the second time")
+
+    def _plain_values(self, metric: Any) -> list[Any]:
+        return [part for part in parts(metric, self.ids, into_functions=True) if type(part) in objects.SCALARS]
 
     def values(self, among: dict[str, Any]) -> dict[str, Any]:
         """The very objects that were passed, or what has replaced one `among` the metric's attributes."""

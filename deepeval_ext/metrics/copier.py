@@ -59,6 +59,7 @@ class Copier:
 
     def _construct_first(self, copies: Copies) -> Any:
         """Stock's way: each argument gets its attribute. One that does not suit gets what was first passed."""
+        self._arguments.check_that_they_give_the_same(lambda: self._construct({}, copies))
         wanted, unsuitable = self._attributes_to_pass(), self._arguments.unsuitable
         passed = {name: value for name, value in wanted.items() if unsuitable.get(name) != identity(value)}
         try:

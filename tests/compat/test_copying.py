@@ -235,6 +235,12 @@ class TakesFromAnObject(Word):
         self.word = config.options.pop("word", "")
 
 
+class ReadsTheNextLine(Word):
+    def __init__(self, reader):
+        self.word = reader.lines[reader.position]
+        reader.position += 1
+
+
 def reset_and_measured_again():
     metric = Accumulates()
     for _ in range(2):
@@ -267,6 +273,7 @@ SHAPES = {
     "alias, edited": lambda: edited(Aliased("milk"), source="tea"),
     "consumed argument": lambda: Consumes({"word": "tea"}),
     "consumed object": lambda: TakesFromAnObject(SimpleNamespace(options={"word": "tea"})),
+    "object that moved on": lambda: ReadsTheNextLine(SimpleNamespace(lines=["tea", *[""] * 9], position=0)),
     "closure": lambda: Closure("tea"),
     "holds metrics": lambda: AllOf([Says("tea"), Says("")]),
     "holds metrics in a list's subclass": lambda: AllOf(type("Parts", (list,), {})([Says("tea")])),
@@ -439,15 +446,37 @@ def test_an_inner_metric_that_loads_as_it_measures_is_never_copied_half_loaded()
     assert scores(answers("milk", "tea"), [AllOf([inner])]) == [0, 1]
 
 
-def test_an_argument_that_only_cached_something_leaves_each_copy_its_own_helpers():
-    class Config:
-        word = functools.cached_property(lambda self: "tea")
+class CachesInAProperty:
+    word = functools.cached_property(lambda self: "tea")
 
+
+class CachesInADict:
+    def __init__(self):
+        self.cache = {"other": "milk"}
+
+    @property
+    def word(self):
+        return self.cache.setdefault("word", "tea")
+
+
+class CachesBehindAFlag:
+    def __init__(self):
+        self.is_loaded, self.loaded = False, None
+
+    @property
+    def word(self):
+        if not self.is_loaded:
+            self.is_loaded, self.loaded = True, "tea"
+        return self.loaded
+
+
+@pytest.mark.parametrize("config", [CachesInAProperty, CachesInADict, CachesBehindAFlag])
+def test_an_argument_that_only_cached_something_leaves_each_copy_its_own_helpers(config):
     class Reads(Word):
         def __init__(self, config):
             self.word, self.helper = config.word, SimpleNamespace()
 
-    first, second = utils.copy_metrics([Reads(Config())] * 2)
+    first, second = utils.copy_metrics([Reads(config())] * 2)
     assert first.helper is not second.helper
 
 
