@@ -77,8 +77,9 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """The judge's whole reply, as text or as a valid `schema`. Raises `JudgeError` if it gives neither."""
         __tracebackhide__ = True
+        client, question = self._prepare(prompt, schema)
         with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
-            return self._ask(caller, prompt, schema, audio)
+            return self._ask(caller, client, question, schema, audio)
 
     @overload
     async def a_generate(self, prompt: str, schema: None = None, *, audio: Sequence[Any] = ()) -> str: ...
@@ -87,10 +88,11 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     async def a_generate(self, prompt: str, schema: type[BaseModel] | None = None, *, audio: Sequence[Any] = ()) -> Any:
         """`generate`, without blocking the event loop."""
         __tracebackhide__ = True
+        client, question = self._prepare(prompt, schema)
         with known_judge_call(KnownJudge(self.provider.vendor)) as caller:
             # Not `ainvoke`: async clients keep connections that die with the loop they were opened on, which under
             # pytest-asyncio is every test's, and some of them block while they fetch an image.
-            return await in_thread(self._ask, caller, prompt, schema, audio)
+            return await in_thread(self._ask, caller, client, question, schema, audio)
 
     # DeepEval's own versions of these two drop the schema after any TypeError.
     def generate_with_schema(self, *args: Any, **kwargs: Any) -> Any:
@@ -112,15 +114,20 @@ class LangChainModel(DeepEvalBaseLLM):  # type: ignore[no-untyped-call]
     def __repr__(self) -> str:
         return f"LangChainModel({self.name})"
 
-    def _ask(self, caller: Caller, prompt: str, schema: type[BaseModel] | None, audio: Sequence[Any]) -> Any:
-        __tracebackhide__ = True
+    def _prepare(self, prompt: str, schema: type[BaseModel] | None) -> tuple[Client, str]:
+        """In the caller's thread, where binding cannot interleave with the caller's own `catch_warnings`."""
         if not isinstance(prompt, str):
             raise TypeError(f"The prompt must be a string, not a {type(prompt).__name__}.")
         if schema is not None and not (isinstance(schema, type) and issubclass(schema, BaseModel)):
             raise TypeError(f"schema must be a pydantic model class, not {schema!r}.")
         client, about_schema = self._bound(schema) if schema else (self.model, "")
         about_language = language_instruction(self.language) if self.language else ""
-        question = "\n\n".join(filter(None, (prompt, about_schema, about_language)))
+        return client, "\n\n".join(filter(None, (prompt, about_schema, about_language)))
+
+    def _ask(
+        self, caller: Caller, client: Client, question: str, schema: type[BaseModel] | None, audio: Sequence[Any]
+    ) -> Any:
+        __tracebackhide__ = True
         delivery, correction = Delivery(self.provider, self.name, self.max_concurrency), ""
         for attempt in count(1):
             message = delivery.deliver(caller, client, question + correction, audio or ())

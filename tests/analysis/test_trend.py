@@ -72,4 +72,9 @@ def test_a_judge_that_changed_in_the_first_of_two_variants_is_a_change():
     def suite(*judges):
         return [case("q", judged(1) | {"evaluationModel": j}, hyperparameters={"app": n}) for n, j in enumerate(judges)]
 
-    assert changes(suite("a", "b"), suite("c", "b")) == [("judge", "Tone", ["a"], ["c"])]
+    assert changes(suite("a", "b"), suite("c", "b")) == [("judge", "Tone", ["a", "b"], ["b", "c"])]
+
+
+def test_a_judge_that_came_with_more_cases_is_a_change():
+    a, b = (case(name, judged(1) | {"evaluationModel": name}) for name in "ab")
+    assert changes([a], [a, b]) == [("judge", "Tone", ["a"], ["a", "b"]), ("cases", ["1"], ["2"])]

@@ -245,6 +245,23 @@ def test_a_timed_out_thread_does_not_touch_the_next_case(layer, expected, monkey
 
 
 @needs("timed_out_threads")
+def test_the_run_after_a_timeout_leaves_its_score_on_the_users_metric(monkeypatch):
+    release = threading.Event()
+
+    class Stalls(Says):
+        def holds(self, test_case):
+            return test_case.actual_output == "tea" or release.wait(10)
+
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.5")
+    metric = Stalls()
+    for output in ("hangs", "tea"):
+        evaluate(answers(output), [metric], run_async=False, ignore_errors=True)
+    score = metric.score
+    release.set()
+    assert score == 1
+
+
+@needs("timed_out_threads")
 def test_metrics_that_a_timeout_kept_from_running_do_not_inherit_a_pass(monkeypatch, saved):
     release = threading.Event()
 

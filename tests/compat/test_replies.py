@@ -5,6 +5,7 @@ import functools
 import json
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import pytest
@@ -293,6 +294,12 @@ def test_the_cases_of_a_batch_share_one_rubric(server, judge, layer, expected):
         found = results(answers(*"abcd"), [tone(judge)])
     rubrics = {str(data.extra["evidence"]["evaluation_steps"]) for data in found}
     assert len(rubrics) == server.asked().count("steps") == expected
+
+
+def test_cases_share_a_rubric_in_a_test_that_mocks_sleep(server, judge):
+    with mock.patch("asyncio.sleep", mock.AsyncMock()):
+        assert len(results(answers(*"abc"), [tone(judge)])) == 3
+    assert server.asked().count("steps") == 1
 
 
 def test_other_criteria_another_judge_and_another_batch_each_get_their_own_rubric(server, judge):

@@ -116,6 +116,8 @@ def _edits(before: TrendPoint, after: TrendPoint) -> Iterator[Change]:
             if None in had | has and not (kind == "param" and is_recorded_alike):
                 continue
             gone, came = had - has, has - had
-            # A setting may differ from case to case, so a value that only came or went may have done so with its case.
-            if (gone and came) or ((gone or came) and before.cases == after.cases):
+            if kind != "param" and had != has:
+                yield Change(kind, name, sorted(had, key=str), sorted(has, key=str))
+            # A param may differ from case to case, so a value that only came or went may have done so with its case.
+            elif (gone and came) or ((gone or came) and before.cases == after.cases):
                 yield Change(kind, name, sorted(gone or had, key=str), sorted(came or has, key=str))

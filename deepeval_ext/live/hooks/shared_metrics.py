@@ -10,8 +10,9 @@ from typing import Any
 from deepeval_ext.live.cases.traces import with_descendants
 from deepeval_ext.live.context import Attempt, Batch, concurrent_attempt
 from deepeval_ext.live.measuring.copies import copier_of
+from deepeval_ext.live.measuring.measurement import timed_out_measurements
 from deepeval_ext.metrics.objects import is_metric
-from deepeval_ext.metrics.record import record_of
+from deepeval_ext.metrics.record import Record, record_of
 from deepeval_ext.patching import Call
 
 _claiming = threading.Lock()
@@ -26,7 +27,7 @@ class _MetricsOfASyncRun(list[Any]):
 def claim_for_a_sync_run(metrics: list[Any], batch: Batch, held: ExitStack) -> list[Any]:
     """Until `held` closes, what changes in the metrics that are returned is no edit."""
     with _claiming:
-        own = [copier_of(each).copy() if is_metric(each) and record_of(each).use_count else each for each in metrics]
+        own = [copier_of(each).copy() if is_metric(each) and _is_taken(record_of(each)) else each for each in metrics]
         batch.metrics = list(filter(is_metric, own))
         for metric in batch.metrics:
             copier_of(metric)
@@ -34,6 +35,10 @@ def claim_for_a_sync_run(metrics: list[Any], batch: Batch, held: ExitStack) -> l
             held.callback(record_of(metric).end_use, metric)
     batch.state(_MetricsOfASyncRun).extend(batch.metrics)
     return own
+
+
+def _is_taken(record: Record) -> bool:
+    return record.use_count > len(timed_out_measurements(record))
 
 
 def clear_the_last_cases_results(batch: Batch) -> None:

@@ -40,7 +40,7 @@ def measure(function: Callable[..., Any], metric: AnyMetric, args: Args, kwargs:
     if under_way := _under_way(record):
         with context.inside(under_way):
             return function(metric, *args, **kwargs)
-    if (case := context.current_case()) and any(other.case and other.case.abandoned_for for other in record.running):
+    if (case := context.current_case()) and timed_out_measurements(record):
         return _measure_on_a_copy(case, metric, args, kwargs)
     with _measuring(Measurement(metric, args[0] if args else kwargs.get("test_case")), record) as is_cached:
         return metric.score if is_cached else function(metric, *args, **kwargs)
@@ -54,6 +54,11 @@ async def a_measure(function: Callable[..., Any], metric: AnyMetric, args: Args,
     measurement = Measurement(metric, args[0] if args else kwargs.get("test_case"), is_async=True)
     with _measuring(measurement, record) as is_cached:
         return metric.score if is_cached else await function(metric, *args, **kwargs)
+
+
+def timed_out_measurements(record: Record) -> list[Measurement]:
+    """Those whose threads still run on the metric."""
+    return [each for each in record.running if each.case and each.case.abandoned_for]
 
 
 def _under_way(record: Record) -> Measurement | None:

@@ -4,17 +4,18 @@ So each case is judged by a rubric of its own, at twice the calls. Here the firs
 them written, and the others wait for those.
 """
 
+import asyncio
 import copy
-import time
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
-from deepeval_ext.calls.waiting import Waiter
 from deepeval_ext.live.context import current_batch
 from deepeval_ext.live.measuring import judges
 from deepeval_ext.patching import Call, Patch, Seam
-from deepeval_ext.patching.twins import for_a_sync_function
+from deepeval_ext.threads import running_loop
 
 _SECONDS_TO_WAIT = 30
 
@@ -23,37 +24,53 @@ _SECONDS_TO_WAIT = 30
 class _Rubric:
     judge: Any
     """Held, so that its ID is not used again."""
-    wait_until: float
-    """For the first try. If that fails or hangs, each case asks for itself, so that all meet an outage at once."""
     steps: list[str] | None = None
+    first_try: futures.Future[None] = field(default_factory=futures.Future)
+    """If that fails or hangs, each case asks for itself, so that an outage is not met by one case at a time."""
 
 
 class _Rubrics(dict[object, _Rubric]):
     """A batch's, by the very judge object and all that it is asked."""
 
 
-async def _generate_steps(call: Call, is_async: bool = True) -> Any:
+@contextmanager
+def _rubric_for(call: Call) -> Iterator[tuple[_Rubric, bool]]:
+    """Also gives whether this is the first call for it."""
     metric, batch = call.instance, current_batch()
-    if metric.evaluation_steps:
-        return await call.proceed()
     asked = [type(metric), metric.criteria, metric.evaluation_params, getattr(metric, "evaluation_template", None)]
-    key = id(metric.model), repr([asked, call.args, call.kwargs])
-    new = _Rubric(metric.model, wait_until=time.monotonic() + _SECONDS_TO_WAIT)
+    key, new = (id(metric.model), repr([asked, call.args, call.kwargs])), _Rubric(metric.model)
     rubric = batch.state(_Rubrics).setdefault(key, new) if batch else new
-    if rubric.steps is not None:
-        return copy.copy(rubric.steps)
     try:
-        with judges.replayable_calls() as caller:
-            if rubric is not new and (waiter := Waiter(caller, is_async)).can_wait_for_others:
-                await waiter.for_others(lambda: time.monotonic() > rubric.wait_until)
-            steps = await call.proceed() if rubric.steps is None else rubric.steps
-        rubric.steps = rubric.steps or steps
-        return copy.copy(rubric.steps)
+        yield rubric, rubric is new
     finally:
-        new.wait_until = 0
+        new.first_try.set_result(None)
 
 
-_generate_steps_in_sync_code = for_a_sync_function(partial(_generate_steps, is_async=False))
+def _generate_steps(call: Call) -> Any:
+    if call.instance.evaluation_steps:
+        return call.proceed()
+    with _rubric_for(call) as (rubric, is_first):
+        if not (is_first or running_loop()):
+            futures.wait([rubric.first_try], _SECONDS_TO_WAIT)
+        if rubric.steps is None:
+            with judges.replayable_calls():
+                steps = call.proceed()
+            rubric.steps = rubric.steps or steps
+        return copy.copy(rubric.steps)
+
+
+async def _a_generate_steps(call: Call) -> Any:
+    if call.instance.evaluation_steps:
+        return await call.proceed()
+    with _rubric_for(call) as (rubric, is_first):
+        if not is_first:  # on a future, as polling would hang in a test that freezes the clock or mocks `sleep`
+            await asyncio.wait([asyncio.wrap_future(rubric.first_try)], timeout=_SECONDS_TO_WAIT)
+        if rubric.steps is None:
+            with judges.replayable_calls():
+                steps = await call.proceed()
+            rubric.steps = rubric.steps or steps
+        return copy.copy(rubric.steps)
+
 
 PATCH = Patch(
     name="one_rubric",
@@ -61,7 +78,7 @@ PATCH = Patch(
     seams=tuple(
         Seam(f"{metric}.{method}_evaluation_steps", wrapper, within="metrics", since=since)
         for metric, since in (("GEval", "0"), ("ConversationalGEval", "0"), ("ArenaGEval", "3.9.7"))
-        for method, wrapper in (("_generate", _generate_steps_in_sync_code), ("_a_generate", _generate_steps))
+        for method, wrapper in (("_generate", _generate_steps), ("_a_generate", _a_generate_steps))
     ),
     needs=("measurements",),
 )
