@@ -15,6 +15,7 @@ OTHER_PINS = {
     "3.9.9": [],
     "4.3.7": ["--overrides", "requirements/overrides.txt", "chromadb", "langchain-community", "langchain"],
 }
+BETWEEN_PINS = ["3.4.0", "3.7.5", "4.2.3"]
 EVERYDAY_PIN = "4.3.1"
 CLIENTS_TEST = "tests/judge/test_model.py::test_reply_is_text_or_the_schema_and_is_reported"
 OTHER_PYTHONS = ["3.10", "3.13", "3.14"]
@@ -39,6 +40,15 @@ def run_compat(session, release, *constraints, marks="not slow"):
 @nox.parametrize("release", list(OTHER_PINS), ids=list(OTHER_PINS))
 def pin(session, release):
     run_compat(session, release, *OTHER_PINS[release])
+
+
+@nox.session
+def between(session):
+    """Everyday uses on releases that are no pin. Others: `nox -s between -- 3.8.0 4.1.0`."""
+    for release in session.posargs or BETWEEN_PINS:
+        # Some releases pass Sentry an option that its version 3 refuses.
+        session.install("--quiet", "--compile-bytecode", "--editable", ".", f"deepeval=={release}", "sentry-sdk<3")
+        session.run("python", "-m", "pytest", "-q", "tests/compat/test_like_stock.py")
 
 
 @nox.session(python=OTHER_PYTHONS)

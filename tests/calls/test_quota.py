@@ -130,6 +130,14 @@ def test_waiting_for_a_quota_uses_up_no_timeout(server, monkeypatch, run_async, 
     assert (result.score, len(came_at)) == (expected, 2 if expected else 1)
 
 
+def test_timeouts_that_the_user_turned_off_stay_off(server, monkeypatch):
+    monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.05")
+    monkeypatch.setenv("DEEPEVAL_DISABLE_TIMEOUTS", "1")
+    server.answer = lambda request: (time.sleep(0.2), plausible(request))[1]
+    metric = ContainsMetric("a cat", model=LangChainModel(chat_model("openai", server.url)))
+    assert [result.score for result in results(answers("a cat"), [metric])] == [1]
+
+
 def test_a_judge_that_hangs_still_times_out_with_the_calls_behind_it(server, monkeypatch):
     monkeypatch.setenv("DEEPEVAL_PER_TASK_TIMEOUT_SECONDS_OVERRIDE", "0.5")
     released = threading.Event()

@@ -77,6 +77,12 @@ def test_whatever_is_renamed_its_patch_is_named(stock):
     assert unnoticed == [] and tried > 200
 
 
+def test_a_conversation_is_not_rescaled_to_its_rubric_unless_the_judge_can_be_asked_on_it(stock, monkeypatch):
+    rename(monkeypatch, Symbol("ConversationalGEvalTemplate", "metrics"))
+    deepeval_ext.apply()
+    assert [(each.name, each.state) for each in engine.incomplete_patches()] == [("conversation_rubric", "unavailable")]
+
+
 def test_every_symbol_in_the_package_is_declared_by_a_patch():
     declared = {symbol for patch in discover() for symbol in patch.uses}
     modules = [module for name, module in sys.modules.copy().items() if name.startswith("deepeval_ext.")]

@@ -156,7 +156,12 @@ EVALUATE = Seam(
 EVALS_ITERATOR = Seam(
     "EvaluationDataset.evals_iterator",
     _evals_iterator,
-    takes=("metrics", "cache_config", "display_config", Parameter("hyperparameters", since="4.3.1")),
+    takes=(
+        "cache_config",
+        "display_config",
+        Parameter("metrics", since="3.9.7"),  # the first loops had none
+        Parameter("hyperparameters", since="4.3.1"),
+    ),
     within="dataset.dataset",
     since="3.9.7",
 )

@@ -27,7 +27,10 @@ _PROMPT = "ConversationalGEvalTemplate.generate_evaluation_results"
 PATCH = Patch(
     name="conversation_rubric",
     purpose="ConversationalGEval scores on its rubric's scale",
-    seams=(Seam(_PROMPT, _ask_on_the_rubrics_scale, within="metrics", since="3.9.7"), *CONVERSATION_SEAMS),
+    seams=(
+        Seam(_PROMPT, _ask_on_the_rubrics_scale, within="metrics", since="3.9.7", essential=True),
+        *CONVERSATION_SEAMS,
+    ),
     since="3.9.7",
     needs=("measurements",),
 )

@@ -36,7 +36,8 @@ def _the_rest(results: list[Any], in_full: list[Any]) -> Iterator[str]:
     for result in failures[len(in_full) :]:
         failed = [each for each in labelled(result.metrics_data or []) if each.success is False or each.error]
         verdicts = [f"{each.name} {'errored' if each.error else f'scored {each.score}'}" for each in failed]
-        verdicts += [f"{each.name} said {each.label}" for each in result.classifications or () if each.success is False]
+        labels = getattr(result, "classifications", None) or ()  # DeepEval had these panels before it had classifiers
+        verdicts += [f"{each.name} said {each.label}" for each in labels if each.success is False]
         yield " ".join(printable(f"❌ {masked(result.name)}: {', '.join(verdicts)}").split())
     passed = sum(bool(result.success) for result in results)
     no_verdict = len(results) - len(failures) - passed
