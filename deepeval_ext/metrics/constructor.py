@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from deepeval_ext.metrics import objects
@@ -76,9 +76,9 @@ class Arguments:
         self._kept_originals: dict[int, Any] = {}
         """By the ID of a part of a snapshot, the caller's container that the metric holds."""
         self._fingerprints = {name: fingerprint(value) for name, value in mutable.items()}
-        """Of the arguments that the metric did not keep, from when they were last whole."""
-        self._first_made: list[Any] | None = None
-        """The plain values in the new metric, if its constructor changed an object that it did not keep."""
+        """Of the arguments that the constructor neither kept nor changed, as they were passed."""
+        self._first_made: dict[str, list[Any]] | None = None
+        """The new metric's `_plain_values`, if its constructor changed an object that it did not keep."""
 
     def note_those_kept(self, metric: Any) -> None:
         """What the metric holds on to is the caller's very object in every copy, whatever has become of it."""
@@ -96,22 +96,23 @@ class Arguments:
                 self.snapshots.pop(name, None)
             if id(value) in holders or id(value) in held:
                 self._fingerprints.pop(name, None)
-            elif name in self._fingerprints.keys() - self.snapshots.keys():
-                self._note_a_change(name, fingerprint(value), metric)
+        unkept_objects = self._fingerprints.keys() - self.snapshots.keys()
+        for name in unkept_objects:
+            if fingerprint(self._values[name]) != self._fingerprints[name]:
+                del self._fingerprints[name]
+                self._first_made = self._plain_values(metric)
         self._clones.clear()
 
-    def _note_a_change(self, name: str, now: list[Any], metric: Any) -> None:
-        """If only counts and flags changed, the object may have cached something, or moved on to its next item."""
-        before = self._fingerprints[name]
-        if now != before and all(isinstance(part, int | None) or part in now for part in before):
-            self._fingerprints[name], self._first_made = now, self._plain_values(metric)
+    def attributes_made_differently(self, duplicate: Any) -> set[str]:
+        """An object that the constructor changed may only have cached something, or may now give something else."""
+        if (first := self._first_made) is None:
+            return set()
+        now = self._plain_values(duplicate)
+        return {name for name in first | now if first.get(name) != now.get(name)}
 
-    def check_that_they_give_the_same(self, construct: Callable[[], Any]) -> None:
-        if self._first_made is not None and self._plain_values(construct()) != self._first_made:
-            raise LookupError("one of its arguments gives something else the second time")
-
-    def _plain_values(self, metric: Any) -> list[Any]:
-        return [part for part in parts(metric, self.ids, into_functions=True) if type(part) in objects.SCALARS]
+    def _plain_values(self, metric: Any) -> dict[str, list[Any]]:
+        stop, own = {id(metric), *self.ids}, attributes(metric)
+        return {name: list(filter(is_immutable, parts(own[name], stop, into_functions=True))) for name in own}
 
     def values(self, among: dict[str, Any]) -> dict[str, Any]:
         """The very objects that were passed, or what has replaced one `among` the metric's attributes."""

@@ -48,8 +48,9 @@ class Copier:
             except Exception as error:
                 log.debug("%s is copied attribute by attribute: %r", self._cls.__name__, error)
                 self._can_construct = False
-        names = self._to_carry_over
-        if not self._can_construct:
+        if self._can_construct:
+            names = self._to_carry_over | self._arguments.attributes_made_differently(duplicate)
+        else:
             duplicate, names = object.__new__(self._cls), set(self.configuration.settings)
         copies[id(self._metric)] = duplicate
         for name in names:
@@ -59,7 +60,6 @@ class Copier:
 
     def _construct_first(self, copies: Copies) -> Any:
         """Stock's way: each argument gets its attribute. One that does not suit gets what was first passed."""
-        self._arguments.check_that_they_give_the_same(lambda: self._construct({}, copies))
         wanted, unsuitable = self._attributes_to_pass(), self._arguments.unsuitable
         passed = {name: value for name, value in wanted.items() if unsuitable.get(name) != identity(value)}
         try:

@@ -461,12 +461,13 @@ class CachesInADict:
 
 class CachesBehindAFlag:
     def __init__(self):
-        self.is_loaded, self.loaded = False, None
+        self.state, self.loaded, self.reads = "new", None, 0
 
     @property
     def word(self):
-        if not self.is_loaded:
-            self.is_loaded, self.loaded = True, "tea"
+        self.reads += 1
+        if self.state == "new":
+            self.state, self.loaded = "loaded", "tea"
         return self.loaded
 
 
@@ -474,10 +475,10 @@ class CachesBehindAFlag:
 def test_an_argument_that_only_cached_something_leaves_each_copy_its_own_helpers(config):
     class Reads(Word):
         def __init__(self, config):
-            self.word, self.helper = config.word, SimpleNamespace()
+            self.word, self.helper, self.stamp = config.word, SimpleNamespace(), random.random()
 
-    first, second = utils.copy_metrics([Reads(config())] * 2)
-    assert first.helper is not second.helper
+    copies = utils.copy_metrics([Reads(config())] * 3)
+    assert len({id(each.helper) for each in copies}) == 3
 
 
 class Offline(DeepEvalBaseLLM):

@@ -83,6 +83,13 @@ def test_a_conversation_is_not_rescaled_to_its_rubric_unless_the_judge_can_be_as
     assert [(each.name, each.state) for each in engine.incomplete_patches()] == [("conversation_rubric", "unavailable")]
 
 
+def test_a_renamed_setting_is_named(stock, monkeypatch):
+    monkeypatch.setattr("deepeval_ext.patches.runs.quota_waits._SWITCH", "RENAMED")
+    deepeval_ext.apply()
+    [status] = engine.incomplete_patches()
+    assert status.name == "quota_waits" and "RENAMED" in status.reason
+
+
 def test_every_symbol_in_the_package_is_declared_by_a_patch():
     declared = {symbol for patch in discover() for symbol in patch.uses}
     modules = [module for name, module in sys.modules.copy().items() if name.startswith("deepeval_ext.")]

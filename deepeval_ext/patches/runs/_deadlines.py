@@ -19,11 +19,9 @@ class _Deadline:
         return self._at + self._run_calls.seconds_held_back - time.monotonic()
 
 
-async def wait_for(work: Awaitable[Any], timeout: float | None) -> Any:
+async def wait_for(work: Awaitable[Any], timeout: float) -> Any:
     """As `asyncio.wait_for`."""
     __tracebackhide__ = True
-    if timeout is None:
-        return await work
     deadline = _Deadline(timeout)
     loop, task, has_expired = asyncio.get_running_loop(), asyncio.ensure_future(work), False
     timer: asyncio.TimerHandle
