@@ -46,8 +46,7 @@ def pin(session, release):
 def between(session):
     """Everyday uses on releases that are no pin. Others: `nox -s between -- 3.8.0 4.1.0`."""
     for release in session.posargs or BETWEEN_PINS:
-        # Some releases pass Sentry an option that its version 3 refuses.
-        session.install("--quiet", "--compile-bytecode", "--editable", ".", f"deepeval=={release}", "sentry-sdk<3")
+        session.install("--quiet", "--compile-bytecode", "--editable", ".", f"deepeval=={release}")
         session.run("python", "-m", "pytest", "-q", "tests/compat/test_like_stock.py")
 
 

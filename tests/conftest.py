@@ -2,9 +2,9 @@ import os
 import runpy
 
 import pytest
-from sandbox import SUPPORT, Sandbox
+from sandbox import SUPPORT, TELEMETRY_OFF, Sandbox
 
-os.environ["DEEPEVAL_TELEMETRY_OPT_OUT"] = "YES"
+os.environ["DEEPEVAL_TELEMETRY_OPT_OUT"] = TELEMETRY_OFF
 runpy.run_path(str(SUPPORT / "site" / "sitecustomize.py"))
 
 

@@ -68,6 +68,7 @@ def cached_rerun(run_async):
 
 def observed_app(run_async, as_task=False):
     tracing, configs, outputs = import_module("deepeval.tracing"), import_module("deepeval.evaluate.configs"), []
+    vars(tracing.trace_manager).get("traces_to_evaluate", []).clear()  # stock 3.4.0 keeps a sync loop's for the next
 
     class Noted(Mentions):
         def holds(self, test_case):
@@ -145,6 +146,18 @@ def test_what_works_on_stock_gives_the_same(on_stock, name):
     if name not in on_stock:
         pytest.skip("it does not work on stock")
     assert USES[name]() == on_stock[name]
+
+
+def test_each_loop_is_saved_as_a_run_of_its_own(on_stock, saved):
+    if "observed_app-async" not in on_stock:
+        pytest.skip("this release has no such loop")
+    for run_async in (False, True):
+        observed_app(run_async)
+    assert [len(run["testCases"]) for run in saved()] == [2, 2]
+
+
+def test_telemetry_is_off():
+    assert import_module("deepeval.telemetry").telemetry_opt_out()
 
 
 SUITE = """

@@ -5,11 +5,16 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib.metadata import version
 from pathlib import Path
+
+from packaging.version import Version
 
 SUPPORT = Path(__file__).parent
 REPOSITORY = SUPPORT.parents[1]
 _PASSED_ON = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "TEMP", "COVERAGE_PROCESS_CONFIG")
+# Before 3.4.7 DeepEval takes only "YES", and from then until 3.7.0 only "1".
+TELEMETRY_OFF = "YES" if Version(version("deepeval")) < Version("3.4.7") else "1"
 
 
 def _refuse(constant):
@@ -38,7 +43,7 @@ class Sandbox:
             "PYTHONPATH": os.pathsep.join([str(SUPPORT / "site"), str(SUPPORT)]),
             "PYTHONUTF8": "1",
             "COLUMNS": "200",
-            "DEEPEVAL_TELEMETRY_OPT_OUT": "YES",
+            "DEEPEVAL_TELEMETRY_OPT_OUT": TELEMETRY_OFF,
             "DEEPEVAL_RESULTS_FOLDER": "results",
         }
         return subprocess.Popen(
